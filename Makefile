@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+DENO = DENO_NO_UPDATE_CHECK=1 $(BIN)/deno
+PAGE = device/daemon/web/page
 
 # What the renderer needs to draw without a screen or a GPU.
 EGL_PACKAGES = libegl1 libegl-mesa0 libgl1-mesa-dri libgl1 libegl-dev libgl-dev
@@ -21,12 +23,14 @@ demo: $(VENV)/installed-plain
 	$(BIN)/foveal demo
 
 test: egl chromium lint $(VENV)/picamera2-source
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 lint: $(VENV)/installed-all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright --pythonpath $(BIN)/python
+	$(DENO) lint $(PAGE)
+	$(DENO) check $(PAGE)/*.js
 
 # Needs Debian's qemu-user-static and mmdebstrap: see docs/benchmarks.md.
 arm: $(VENV)/installed-all

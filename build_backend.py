@@ -1,4 +1,4 @@
-"""setuptools, after one extra step: putting Google's two face models into device/face_models.
+"""setuptools, after one extra step: putting Google's two face models into device/vision/face_models.
 
 The models ship only inside the mediapipe wheel, which is large, has no Arm build and dropped them in
 later releases. So the build takes them out of one pinned wheel, which is never installed or run.
@@ -35,7 +35,7 @@ __all__ = [
     "prepare_metadata_for_build_wheel",
 ]
 
-MODEL_FOLDER = Path(__file__).parent / "device" / "face_models"
+MODEL_FOLDER = Path(__file__).parent / "device" / "vision" / "face_models"
 WHEEL_REQUIREMENT = "mediapipe==0.10.21"
 WHEEL_SHA256 = "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3"
 # The same file on every machine, whatever it would install for itself.

@@ -4,7 +4,7 @@ import subprocess
 from collections.abc import Sequence
 from typing import Any
 
-from ..calibration.errors import FovealError
+from ..common.errors import FovealError
 
 
 def run_child(command: Sequence[object], purpose: str, **options: Any) -> None:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import cv2
 
-from ..calibration.errors import FovealError
-from ..calibration.geometry import Array
-from ..device.demo import read_clip
+from ..common.arrays import Array
+from ..common.errors import FovealError
+from ..common.plane import Point
+from ..device.offline.demo import read_clip
 from ..device.sources import Frame, open_source
-from .trials import Point
 
 SIZE_PX = (640, 480)
 # 550 MB once decoded.

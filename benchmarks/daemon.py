@@ -16,11 +16,11 @@ import aiohttp
 import numpy as np
 import psutil
 
-from ..calibration.geometry import Array
+from ..common.arrays import Array
 from ..device.daemon.core import Daemon
-from ..device.daemon.server import serving_in_background
 from ..device.daemon.settings import Settings
-from ..device.demo import SETUP
+from ..device.daemon.web.server import serving_in_background
+from ..device.offline.demo import SETUP
 from ..device.sources import Frame, Source
 from ..device.tracker import Tracker
 from .clip import Clip, demo_calibration

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from ..device.pi.board import read_system_file
+from ..device.host.board import read_system_file
 
 
 @dataclass(frozen=True)

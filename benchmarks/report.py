@@ -6,8 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..calibration.errors import how_to_install
-from ..calibration.files import whole_file
+from ..common.errors import how_to_install
+from ..common.files import whole_file
 from .timing import Timing
 
 if TYPE_CHECKING:

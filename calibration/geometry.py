@@ -7,19 +7,23 @@ Functions take one vector or any stack of them. docs/coordinates.md defines ever
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from msgspec import Meta
+from numpy.typing import ArrayLike
 
-from .errors import FovealError
+from ..common.arrays import Array
+from ..common.errors import FovealError
 
-Array = NDArray[Any]
+Fraction = Annotated[float, Meta(ge=0, le=1)]
 
 # Webcams quote their diagonal. 72 degrees is 60 across a 4:3 picture and 65 across a 16:9 one.
 DEFAULT_FOV_DEG = 72.0
 # A built-in camera sits in the middle of the top bezel.
 DEFAULT_BEZEL_MM = 8.0
+# A 15.6-inch one's, which is assumed until somebody says otherwise.
+LAPTOP_SCREEN_MM = (344.0, 194.0)
 SCREEN_SIDE_LIMITS_MM = (40.0, 5000.0)
 FOV_LIMITS_DEG = (10.0, 150.0)
 
@@ -32,6 +36,12 @@ def angles_of(directions: Array) -> Array:
     """Yaw and pitch in degrees: zero faces the camera, positive is the user's right and up."""
     x, y, z = np.moveaxis(directions, -1, 0)
     return np.degrees(np.stack([np.arctan2(-x, -z), np.arctan2(-y, np.hypot(x, z))], -1))
+
+
+def angles_of_one(direction: Array) -> tuple[float, float]:
+    """`angles_of` for one unit vector, on which NumPy would cost 2% of a frame."""
+    right, down, away = direction.tolist()
+    return math.degrees(math.atan2(-right, -away)), math.degrees(math.asin(-down))
 
 
 def direction_of(angles_deg: Array) -> Array:
@@ -103,6 +113,8 @@ class Setup:
         turns_deg = [self.camera_tilt_deg, self.camera_pan_deg]
         _require("the camera's tilt and pan in degrees", turns_deg, 2, (-75, 75))
         object.__setattr__(self, "screen_mm", tuple(map(float, self.screen_mm)))
+        for name in ("camera_tilt_deg", "camera_pan_deg", "fov_deg"):
+            object.__setattr__(self, name, float(getattr(self, name)))
         if self.camera_mm is not None:
             _require("the camera's place in mm", self.camera_mm, 3, (-5000, 5000))
             object.__setattr__(self, "camera_mm", tuple(map(float, self.camera_mm)))

@@ -3,32 +3,36 @@
 It works in angles, where a person's quirks stay the same as they move. Kappa and an error in the
 camera's place show as an offset; an error in the focal length or the eyes' separation as a gain.
 One target fixes the offset, about five the gains, and more the weights of the learned features.
-Those were learned on renders, so the fit also draws on the encoder's raw code, which keeps what is
+Those were learned on renders, so the fit also draws on the encoder's raw embedding, which keeps what is
 particular to a real face: a cheek that rises, a lid that folds.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct, field
 
-from .errors import FovealError
-from .geometry import Array
-from .reading import Reading
+from ..common.arrays import Array
+from ..common.plane import Point
+from .features import EyeFeatures
+from .geometry import Setup
+
+# Raise it when stored layers come to mean something else, so that profiles are fitted again.
+FIT_VERSION = 1
 
 # Of the Student's t law for the noise. Its heavy tails forgive a glance away.
 _DEGREES_OF_FREEDOM = 4
 _REWEIGHTINGS = 4
-# Only the directions in which the calibration's codes differ can be learned. The weakest are noise.
-_CODE_DIRECTIONS = 32
+# Only the directions in which the calibration's embeddings differ can be learned. The weakest are noise.
+_EMBEDDING_DIRECTIONS = 32
 
 
-@dataclass(frozen=True)
-class Prior:
+class Prior(Struct, frozen=True, kw_only=True):
     """How far real people differ from what the network expects: each is a standard deviation.
 
-    A model's manifest carries its own copy. docs/accuracy.md says how these were chosen.
+    A model's manifest carries its own copy, under the `name`s given here. Fields that it lacks take these
+    values. docs/accuracy.md says how they were chosen.
     """
 
     yaw_offset_deg: float = 3.5
@@ -38,25 +42,18 @@ class Prior:
     head_gain: float = 0.1
     openness_deg: float = 8.0
     features: float = 1.5
-    yaw_code_deg: float = 5.0
-    pitch_code_deg: float = 8.0
+    yaw_embedding_deg: float = field(default=5.0, name="yaw_code_deg")
+    pitch_embedding_deg: float = field(default=8.0, name="pitch_code_deg")
     # The noise of one target: a share of the network's own estimate, and a floor.
     noise_share: float = 0.7
     noise_floor_deg: float = 1.0
-    # What a new sitting adds, and what is left unknown with no calibration at all.
-    sitting_deg: float = 1.0
-    stranger_deg: float = 8.0
+    # What a new session adds, and what is left unknown with no calibration at all.
+    session_deg: float = field(default=1.0, name="sitting_deg")
+    uncalibrated_deg: float = field(default=8.0, name="stranger_deg")
     # Not a spread but a mean: real people look lower than the network thinks.
     pitch_bias_deg: float = -4.0
 
-    @classmethod
-    def from_manifest(cls, values: Mapping[str, Any]) -> "Prior":
-        names = [field.name for field in fields(cls)]
-        if unusable := [name for name in names if not isinstance(values.get(name), int | float)]:
-            raise FovealError(f"the model's prior lacks {unusable[0]}: export the model again")
-        return cls(**{name: values[name] for name in names})
-
-    def widths(self, feature_count: int, direction_count: int) -> Array:
+    def term_sds(self, feature_count: int, direction_count: int) -> Array:
         """[yaw and pitch, terms], in the order of `_terms`."""
         return np.array(
             [
@@ -66,7 +63,7 @@ class Prior:
                 (self.head_gain, self.head_gain),
                 (0, self.openness_deg),
                 *[(self.features, self.features)] * feature_count,
-                *[(self.yaw_code_deg, self.pitch_code_deg)] * direction_count,
+                *[(self.yaw_embedding_deg, self.pitch_embedding_deg)] * direction_count,
             ]
         ).T
 
@@ -75,20 +72,28 @@ class Prior:
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """One sitting's calibration frames.
+class CalibrationData:
+    """One session's calibration frames.
 
     Attributes:
-        readings: A stack.
-        true_deg: Where each frame's target was, as `Reading.angles_to` gives it.
+        eyes: A stack.
+        true_deg: Where each frame's target was, as `EyeFeatures.angles_to` gives it.
         target_ids: Frames of one target share their error, so together they count once.
-        touch_up: The user has moved or drifted, and it is this sitting's offset that holds now.
+        touch_up: The user has moved or drifted, and it is this session's offset that holds now.
     """
 
-    readings: Reading
+    eyes: EyeFeatures
     true_deg: Array
     target_ids: Array
     touch_up: bool = False
+
+    @classmethod
+    def of(
+        cls, eyes: EyeFeatures, targets: Sequence[Point], setup: Setup, touch_up: bool = False
+    ) -> "CalibrationData":
+        """From a stack, and the screen position that each of its frames looked at."""
+        target_ids = np.unique(targets, axis=0, return_inverse=True)[1].ravel()
+        return cls(eyes, eyes.angles_to(np.array(targets), setup), target_ids, touch_up)
 
 
 @dataclass(frozen=True)
@@ -97,7 +102,7 @@ class PersonalLayers:
     Attributes:
         centre: [yaw and pitch, terms], from which the terms are measured.
         weights, covariance: The posterior of each term's weight, for yaw and for pitch.
-        directions: [code, directions]. The last terms are the code along these.
+        directions: [embedding, directions]. The last terms are the embedding along these.
     """
 
     centre: Array
@@ -105,94 +110,94 @@ class PersonalLayers:
     covariance: Array
     directions: Array
 
-    def can_read(self, reading: Reading) -> bool:
-        same_code = len(self.directions) == len(reading.code)
-        return same_code and _terms(reading, self.directions).shape == self.centre.shape
+    def can_read(self, eyes: EyeFeatures) -> bool:
+        same_embedding = len(self.directions) == len(eyes.embedding)
+        return same_embedding and _terms(eyes, self.directions).shape == self.centre.shape
 
-    def predict(self, reading: Reading, prior: Prior) -> tuple[Array, Array]:
+    def predict(self, eyes: EyeFeatures, prior: Prior) -> tuple[Array, Array]:
         """The gaze, and the variance of its error along each axis, in degrees."""
-        terms = _terms(reading, self.directions) - self.centre
-        doubt = (terms[..., None, :] @ self.covariance @ terms[..., None])[..., 0, 0]
-        variance = doubt + prior.noise_variance(reading.sigma_deg) + prior.sitting_deg**2
-        return reading.gaze_deg + (terms * self.weights).sum(-1), variance
+        terms = _terms(eyes, self.directions) - self.centre
+        fit_variance = (terms[..., None, :] @ self.covariance @ terms[..., None])[..., 0, 0]
+        variance = fit_variance + prior.noise_variance(eyes.sigma_deg) + prior.session_deg**2
+        return eyes.gaze_deg + (terms * self.weights).sum(-1), variance
 
 
-def predict_stranger(reading: Reading, prior: Prior) -> tuple[Array, Array]:
+def predict_uncalibrated(eyes: EyeFeatures, prior: Prior) -> tuple[Array, Array]:
     """What `PersonalLayers.predict` gives, for someone who has not calibrated."""
-    gaze_deg = reading.typical_deg + np.array([0, prior.pitch_bias_deg])
-    return gaze_deg, prior.noise_variance(reading.sigma_deg) + prior.stranger_deg**2
+    gaze_deg = eyes.uncalibrated_deg + np.array([0, prior.pitch_bias_deg])
+    return gaze_deg, prior.noise_variance(eyes.sigma_deg) + prior.uncalibrated_deg**2
 
 
-def fit_layers(lessons: Sequence[Lesson], prior: Prior) -> PersonalLayers:
-    """The last lesson is the latest."""
-    readings = Reading(*map(np.concatenate, zip(*(lesson.readings for lesson in lessons), strict=True)))
-    repeats = np.concatenate([np.bincount(lesson.target_ids)[lesson.target_ids] for lesson in lessons])
-    sittings = np.repeat(np.arange(len(lessons)), [len(lesson.true_deg) for lesson in lessons])
+def fit_layers(sessions: Sequence[CalibrationData], prior: Prior) -> PersonalLayers:
+    """The last session is the latest."""
+    eyes = EyeFeatures(*map(np.concatenate, zip(*(session.eyes for session in sessions), strict=True)))
+    repeats = np.concatenate([np.bincount(session.target_ids)[session.target_ids] for session in sessions])
+    session_ids = np.repeat(np.arange(len(sessions)), [len(session.true_deg) for session in sessions])
 
-    # The offset starts from what would be assumed of a stranger.
-    assumed_deg = np.average(predict_stranger(readings, prior)[0] - readings.gaze_deg, 0, 1 / repeats)
-    errors_deg = (np.concatenate([lesson.true_deg for lesson in lessons]) - readings.gaze_deg - assumed_deg).T
-    directions = _main_directions(readings.code, 1 / repeats)
-    terms = _terms(readings, directions)
+    # The offset starts from what would be assumed without calibration.
+    assumed_deg = np.average(predict_uncalibrated(eyes, prior)[0] - eyes.gaze_deg, 0, 1 / repeats)
+    errors_deg = (np.concatenate([session.true_deg for session in sessions]) - eyes.gaze_deg - assumed_deg).T
+    directions = _main_directions(eyes.embedding, 1 / repeats)
+    terms = _terms(eyes, directions)
     centre = np.average(terms, axis=0, weights=1 / repeats)
     centre[:, 0] = 0
-    widths = prior.widths(readings.features.shape[-1], directions.shape[1])
+    term_sds = prior.term_sds(eyes.features.shape[-1], directions.shape[1])
 
-    # Each sitting has an offset of its own, so that a change of posture is not mistaken for a gain.
-    sitting_widths = [prior.sitting_deg] * len(lessons)
-    if len(lessons) > 1 and lessons[-1].touch_up:
-        sitting_widths[-1] += _drift_deg(fit_layers(lessons[:-1], prior), lessons[-1], prior)
-    scales = np.hstack([widths, np.tile(sitting_widths, (2, 1))])
-    memberships = np.tile(np.eye(len(lessons))[sittings], (2, 1, 1))
+    # Each session has an offset of its own, so that a change of posture is not mistaken for a gain.
+    session_sds = [prior.session_deg] * len(sessions)
+    if len(sessions) > 1 and sessions[-1].touch_up:
+        session_sds[-1] += _drift_deg(fit_layers(sessions[:-1], prior), sessions[-1], prior)
+    scales = np.hstack([term_sds, np.tile(session_sds, (2, 1))])
+    memberships = np.tile(np.eye(len(sessions))[session_ids], (2, 1, 1))
     design = np.concatenate([(terms - centre).transpose(1, 0, 2), memberships], axis=-1) * scales[:, None]
-    mean, covariance = _solve(design, errors_deg, prior.noise_variance(readings.sigma_deg).T, repeats)
+    mean, covariance = _solve(design, errors_deg, prior.noise_variance(eyes.sigma_deg).T, repeats)
 
-    keep = np.eye(widths.shape[1], scales.shape[1])
-    keep[0, -1] = lessons[-1].touch_up
+    keep = np.eye(term_sds.shape[1], scales.shape[1])
+    keep[0, -1] = sessions[-1].touch_up
     keep = keep * scales[:, None]
     weights = (keep @ mean)[..., 0]
     weights[:, 0] += assumed_deg
     return PersonalLayers(centre, weights, keep @ covariance @ keep.transpose(0, 2, 1), directions)
 
 
-def _drift_deg(layers: PersonalLayers, lesson: Lesson, prior: Prior) -> float:
+def _drift_deg(layers: PersonalLayers, session: CalibrationData, prior: Prior) -> float:
     """A touch-up is believed as far as it disagrees. A small miss is likely its target's own error."""
-    miss_deg = np.median(lesson.true_deg - layers.predict(lesson.readings, prior)[0], axis=0)
+    miss_deg = np.median(session.true_deg - layers.predict(session.eyes, prior)[0], axis=0)
     return float(np.sqrt(np.mean(miss_deg**2)))
 
 
-def _main_directions(codes: Array, shares: Array) -> Array:
-    spread = (codes - np.average(codes, 0, shares)) * np.sqrt(shares)[:, None]
-    count = min(len(codes) - 1, _CODE_DIRECTIONS)
+def _main_directions(embeddings: Array, shares: Array) -> Array:
+    spread = (embeddings - np.average(embeddings, 0, shares)) * np.sqrt(shares)[:, None]
+    count = min(len(embeddings) - 1, _EMBEDDING_DIRECTIONS)
     return np.linalg.eigh(spread.T @ spread)[1][:, ::-1][:, :count].astype(np.float32)
 
 
-def _terms(reading: Reading, directions: Array) -> Array:
-    """[yaw and pitch, terms]: one, both gaze angles, the head's angle, the lids' gap, features and code."""
-    first_code = 5 + reading.features.shape[-1]
-    terms = np.empty((*reading.features.shape[:-1], first_code + directions.shape[1]))
+def _terms(eyes: EyeFeatures, directions: Array) -> Array:
+    """[yaw and pitch, terms]: one, both gaze angles, head angle, lid gap, features and embedding."""
+    first_embedding = 5 + eyes.features.shape[-1]
+    terms = np.empty((*eyes.features.shape[:-1], first_embedding + directions.shape[1]))
     terms[..., 0] = 1
-    terms[..., 1:3] = reading.gaze_deg[..., None, :]
-    terms[..., 3] = reading.head_deg
-    terms[..., 4] = reading.openness[..., None]
-    terms[..., 5:first_code] = reading.features
-    terms[..., first_code:] = (reading.code @ directions)[..., None, :]
+    terms[..., 1:3] = eyes.gaze_deg[..., None, :]
+    terms[..., 3] = eyes.head_deg
+    terms[..., 4] = eyes.openness[..., None]
+    terms[..., 5:first_embedding] = eyes.features
+    terms[..., first_embedding:] = (eyes.embedding @ directions)[..., None, :]
     return terms
 
 
 def _solve(design: Array, wanted: Array, variances: Array, repeats: Array) -> tuple[Array, Array]:
     """The posterior of weights with a unit prior, by iteratively reweighted least squares."""
 
-    def posterior(trust: Array) -> tuple[Array, Array]:
-        weighted = design.transpose(0, 2, 1) * (trust / (variances * repeats))[:, None]
+    def posterior(robust_weights: Array) -> tuple[Array, Array]:
+        weighted = design.transpose(0, 2, 1) * (robust_weights / (variances * repeats))[:, None]
         covariance = np.linalg.inv(weighted @ design + np.eye(design.shape[-1]))
         return covariance @ (weighted @ wanted[..., None]), covariance
 
-    def trust_in(misses: Array) -> Array:
+    def weigh(misses: Array) -> Array:
         # A frame that missed its target along one axis is not believed along the other either.
         return (_DEGREES_OF_FREEDOM + 2) / (_DEGREES_OF_FREEDOM + (misses**2 / variances).sum(0))
 
-    trust = np.ones(len(repeats))
+    robust_weights = np.ones(len(repeats))
     for _ in range(_REWEIGHTINGS):
-        trust = trust_in(wanted - (design @ posterior(trust)[0])[..., 0])
-    return posterior(trust)
+        robust_weights = weigh(wanted - (design @ posterior(robust_weights)[0])[..., 0])
+    return posterior(robust_weights)

@@ -1,66 +1,52 @@
-"""A profile: one person's fit at one screen, and the evidence that new weights refit it from.
+"""A profile: one person's fit at one screen, and the evidence that new weights refit it from."""
 
-docs/profiles.md defines the file.
-"""
-
-import glob
-import json
-import math
-import os
-import re
-import time
-import zipfile
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from platformdirs import user_data_path
 
-from .errors import FovealError
-from .files import partial_files, whole_file
-from .geometry import Array, Lens, Setup
+from ..common.arrays import Array
+from ..common.errors import FovealError
+from ..common.files import holds_something
+from ..common.plane import Point
+from .geometry import Setup
 from .hardware import Hardware
+from .observation import EyeCrop
 from .personal import PersonalLayers
+from .profile_file import (
+    FORMAT_VERSION,
+    Header,
+    ProfileFile,
+    StoredEvidence,
+    StoredSession,
+    read_profile_file,
+    write_profile_file,
+)
 from .quality import Measures
-
-FORMAT_NAME = "foveal-profile"
-FORMAT_VERSION = 1
-SUFFIX = ".foveal"
-DEFAULT_PROFILE = "default"
-MAX_SITTINGS = 16
-MAX_UNPACKED_BYTES = 256 * 2**20
-# Parsed, JSON takes many times its size. That of the fullest profile is under 1 MB.
-_MAX_HEADER_BYTES = 2 * 2**20
-# No real pixel, millimetre, weight or measure comes near this, and arithmetic on it cannot overflow.
-_LARGEST_NUMBER = 1e6
-_LATEST_TIME_UNIX_S = 2**34
-# No save takes this long, so an older partial file is not another program's work in progress.
-_LONGEST_SAVE_S = 60
-_NAME = re.compile(r"\w[\w .-]{0,63}")
+from .store import SUFFIX, profile_folder, profile_names, profile_path, remove_killed_saves
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """A grey crop of the eye region, taken while the user looked at `target`.
+class Mode(StrEnum):
+    """What a calibration does with the profile that there is. A touch-up is a drift correction."""
 
-    Attributes:
-        lens: The lens that would have taken just the crop.
-        eyes_px: Where in the crop the virtual camera was aimed.
-    """
+    REPLACE = "replace"
+    ADD = "add"
+    TOUCH_UP = "touch-up"
 
-    crop: Array
-    lens: Lens
-    eyes_px: Array
-    target: tuple[float, float]
+
+class Evidence(NamedTuple):
+    """The eyes while the user looked at `target`."""
+
+    crop: EyeCrop
+    target: Point
 
 
 @dataclass(frozen=True)
-class SittingRecord:
+class SessionRecord:
     evidence: tuple[Evidence, ...]
-    time_unix_s: float
+    time_unix_s: int
     touch_up: bool = False
 
     @property
@@ -72,23 +58,28 @@ class SittingRecord:
 class Profile:
     """
     Attributes:
-        fitted_with: Names the weights and the prior that `layers` belong to.
-        hardware: What the latest sitting was made with.
-        validation: How well it then did on targets that it was not fitted to, if that was measured.
+        fitted_with: Names the weights, the prior and the kind of fit that `layers` belong to.
+        hardware: What the latest session was made with.
+        validation: How well `layers` then did on targets that they were not fitted to, if that was measured.
     """
 
     setup: Setup
-    sittings: tuple[SittingRecord, ...]
+    sessions: tuple[SessionRecord, ...]
     layers: PersonalLayers
     fitted_with: str
     hardware: Hardware = field(default_factory=Hardware)
     validation: Measures | None = None
 
+    @property
+    def full_sessions(self) -> tuple[SessionRecord, ...]:
+        """Without a touch-up, which is about its own moment only. Any later session supersedes it."""
+        return tuple(session for session in self.sessions if not session.touch_up)
+
     def summary(self) -> dict[str, Any]:
         return {
             "screen_mm": self.setup.screen_mm,
-            "target_counts": [sitting.target_count for sitting in self.sittings],
-            "time_unix_s": self.sittings[-1].time_unix_s,
+            "target_counts": [session.target_count for session in self.sessions],
+            "time_unix_s": self.sessions[-1].time_unix_s,
             "hardware": asdict(self.hardware),
             "validation": self.validation and asdict(self.validation),
         }
@@ -98,28 +89,18 @@ class Profile:
         path = profile_path(name)
         check_replaceable(path)
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _remove_killed_saves(path.resolve())
-        header = {
-            "format": FORMAT_NAME,
-            "version": FORMAT_VERSION,
-            "setup": asdict(self.setup),
-            "fitted_with": self.fitted_with,
-            "hardware": asdict(self.hardware),
-            "validation": self.validation and asdict(self.validation),
-            "sittings": [_describe(sitting) for sitting in self.sittings],
-        }
-        crops = {
-            f"crop_{sitting_index}_{index}": evidence.crop
-            for sitting_index, sitting in enumerate(self.sittings)
-            for index, evidence in enumerate(sitting.evidence)
-        }
-        arrays = {
-            "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
-            **vars(self.layers),
-            **crops,
-        }
-        with whole_file(path.resolve(), private=True) as file:
-            np.savez_compressed(file, **arrays)
+        remove_killed_saves(path.resolve())
+        header = Header(
+            format="foveal-profile",
+            version=FORMAT_VERSION,
+            setup=self.setup,
+            fitted_with=self.fitted_with,
+            sessions=[_stored(session) for session in self.sessions],
+            hardware=self.hardware,
+            validation=self.validation,
+        )
+        crops = [[evidence.crop.pixels for evidence in session.evidence] for session in self.sessions]
+        write_profile_file(path.resolve(), ProfileFile(header, self.layers, crops))
         return path
 
     @classmethod
@@ -127,120 +108,9 @@ class Profile:
         path = profile_path(name)
         if not path.is_file():
             raise FovealError(f"there is no profile at {path}; make one with `foveal calibrate`")
-        try:
-            arrays = _read_arrays(path)
-            header = json.loads(arrays["header"].tobytes())
-            if header["format"] != FORMAT_NAME:
-                raise ValueError(header["format"])
-            if header["version"] > FORMAT_VERSION:
-                raise _NewerOrLargerError(
-                    f"was saved by a newer Foveal (format {header['version']}); upgrade"
-                )
-            profile = cls(
-                Setup(**header["setup"]),
-                tuple(_restore(sitting, index, arrays) for index, sitting in enumerate(header["sittings"])),
-                PersonalLayers(*(arrays[array.name] for array in fields(PersonalLayers))),
-                header["fitted_with"],
-                Hardware(**header.get("hardware", {})),
-                Measures(**header["validation"]) if header.get("validation") else None,
-            )
-            _check_sound(profile)
-        except _NewerOrLargerError as error:
-            raise FovealError(f"{path} {error}") from error
-        except PermissionError as error:
-            raise FovealError(f"cannot read {path}: {error.strerror}") from error
-        except MemoryError as error:
-            raise FovealError(f"{path} needs more memory than is free") from error
-        except Exception as error:  # zipfile, its codecs and NumPy each have errors of their own
-            raise FovealError(
-                f"{path} is damaged or is not a profile; move it away, or calibrate under another name"
-            ) from error
-        return profile
-
-
-class _NewerOrLargerError(Exception):
-    """The file may be sound, but this release will not open it."""
-
-
-def _check_sound(profile: Profile) -> None:
-    """An archive can pass its checksums and still hold nonsense, which must not reach a sample."""
-    measures = vars(profile.validation).values() if profile.validation else ()
-    camera_name, *sizes = vars(profile.hardware).values()
-    sound = (
-        _are_sound_layers(profile.layers)
-        and 0 < len(profile.sittings) <= MAX_SITTINGS + 1  # The last may be a touch-up.
-        and all(map(_is_sound_sitting, profile.sittings))
-        and _are_numbers(measure for measure in measures if measure is not None)
-        and isinstance(camera_name, str | None)
-        and all(size is None or (len(size) == 2 and _are_numbers(size)) for size in sizes)
-    )
-    if not sound:
-        raise ValueError("unsound profile")
-
-
-def _are_sound_layers(layers: PersonalLayers) -> bool:
-    arrays, terms = vars(layers).values(), layers.weights.shape[-1]
-    directions = (len(layers.directions), layers.directions.shape[-1])
-    return (
-        [array.shape for array in arrays] == [(2, terms), (2, terms), (2, terms, terms), directions]
-        and all(array.dtype.kind == "f" and (np.abs(array) < _LARGEST_NUMBER).all() for array in arrays)
-        and np.linalg.eigvalsh(layers.covariance + layers.covariance.transpose(0, 2, 1)).min() > -1e-6
-    )
-
-
-def _is_sound_sitting(sitting: SittingRecord) -> bool:
-    return (
-        0 <= sitting.time_unix_s < _LATEST_TIME_UNIX_S
-        and isinstance(sitting.touch_up, bool)
-        and len(sitting.evidence) > 0
-        and all(map(_is_sound_evidence, sitting.evidence))
-    )
-
-
-def _is_sound_evidence(item: Evidence) -> bool:
-    return (
-        (item.crop.dtype, item.crop.ndim, item.eyes_px.shape, len(item.target)) == (np.uint8, 2, (2, 2), 2)
-        and item.crop.size > 0
-        and _are_numbers([*item.target, *item.eyes_px.ravel().tolist(), *vars(item.lens).values()])
-        and all(0 <= fraction <= 1 for fraction in item.target)
-        and min(item.lens.focal_px, math.dist(*item.eyes_px)) >= 1
-    )
-
-
-def _are_numbers(values: Iterable[object]) -> bool:
-    return all(isinstance(value, int | float) and abs(value) < _LARGEST_NUMBER for value in values)
-
-
-def profile_folder() -> Path:
-    return Path(os.environ.get("FOVEAL_PROFILES") or user_data_path("foveal", appauthor=False) / "profiles")
-
-
-def profile_path(name: str | Path) -> Path:
-    """A name stands for a file in the user's data folder. With a path separator it is the file itself."""
-    if isinstance(name, Path) or "/" in name or os.sep in name:
-        return Path(name).expanduser()
-    if name.endswith(SUFFIX):
-        raise FovealError(f"write ./{name} for the file, or {name.removesuffix(SUFFIX)} for a profile's name")
-    return profile_folder() / f"{plain_name(name, 'a profile')}{SUFFIX}"
-
-
-def plain_name(name: object, of_what: str) -> str:
-    """The name, if it can only mean a file in the folder that it is joined to."""
-    if not isinstance(name, str) or not _NAME.fullmatch(name):
-        raise FovealError(
-            f"{name!r:.80} cannot name {of_what}: use up to 64 letters, digits, spaces, dots and dashes"
-        )
-    return name
-
-
-def delete_profile(name: str) -> None:
-    if name not in profile_names():
-        raise FovealError(f"there is no profile named {name!r:.80} in {profile_folder()}")
-    for path in (
-        profile_folder() / f"{name}{SUFFIX}",
-        *partial_files(profile_folder(), glob.escape(name) + SUFFIX),
-    ):
-        path.unlink(missing_ok=True)
+        header, layers, crops = read_profile_file(path)
+        sessions = tuple(map(_restored, header.sessions, crops))
+        return cls(header.setup, sessions, layers, header.fitted_with, header.hardware, header.validation)
 
 
 def list_profiles() -> list[dict[str, Any]]:
@@ -254,69 +124,20 @@ def list_profiles() -> list[dict[str, Any]]:
     return summaries
 
 
-def profile_names() -> list[str]:
-    return sorted(path.stem for path in profile_folder().glob(f"*{SUFFIX}"))
-
-
 def check_replaceable(path: Path) -> None:
     """A slip of the keyboard must not put a profile in the place of some other file."""
-    if path.exists() and not (path.is_file() and path.stat().st_size == 0):
+    if path.is_dir() or holds_something(path):
         Profile.load(path)
 
 
-def new_sitting(evidence: list[Evidence], touch_up: bool) -> SittingRecord:
-    return SittingRecord(tuple(evidence), round(time.time()), touch_up)
+def _stored(session: SessionRecord) -> StoredSession:
+    evidence = [StoredEvidence(crop.lens, crop.eyes_px.tolist(), target) for crop, target in session.evidence]
+    return StoredSession(session.time_unix_s, session.touch_up, evidence)
 
 
-def _remove_killed_saves(path: Path) -> None:
-    """They hold pictures of a face, under hidden names that their owner would never find."""
-    for name_pattern in (f"*{SUFFIX}", glob.escape(path.name)):
-        for partial in partial_files(path.parent, name_pattern):
-            with suppress(OSError):  # It has just been finished, or is another user's.
-                if time.time() - partial.stat().st_mtime > _LONGEST_SAVE_S:
-                    partial.unlink()
-
-
-def _read_arrays(path: Path) -> dict[str, Array]:
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise _NewerOrLargerError(f"holds more than the {MAX_UNPACKED_BYTES >> 20} MB that a profile may")
-        if archive.getinfo("header.npy").file_size > _MAX_HEADER_BYTES:
-            raise ValueError("the header is too long")
-        return {
-            member.filename.removesuffix(".npy"): _read_array(archive, member)
-            for member in archive.infolist()
-        }
-
-
-def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:
-    # zipfile unpacks its other codecs without a limit, whatever size the member states.
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError("an unknown codec")
-    with archive.open(member) as file:
-        array = np.lib.format.read_array(file, allow_pickle=False)
-        # The checksum is tested only at the end, which a damaged shape may stop short of.
-        if file.read(1):
-            raise ValueError("bytes are left over")
-    return array
-
-
-def _describe(sitting: SittingRecord) -> dict[str, Any]:
-    evidence = [
-        {"lens": asdict(item.lens), "eyes_px": item.eyes_px.tolist(), "target": item.target}
-        for item in sitting.evidence
-    ]
-    return {"time_unix_s": sitting.time_unix_s, "touch_up": sitting.touch_up, "evidence": evidence}
-
-
-def _restore(sitting: dict[str, Any], sitting_index: int, arrays: dict[str, Array]) -> SittingRecord:
+def _restored(stored: StoredSession, crops: list[Array]) -> SessionRecord:
     evidence = (
-        Evidence(
-            arrays[f"crop_{sitting_index}_{index}"],
-            Lens(**item["lens"]),
-            np.array(item["eyes_px"]),
-            tuple(item["target"]),
-        )
-        for index, item in enumerate(sitting["evidence"])
+        Evidence(EyeCrop(pixels, item.lens, np.array(item.eyes_px)), item.target)
+        for item, pixels in zip(stored.evidence, crops, strict=True)
     )
-    return SittingRecord(tuple(evidence), sitting["time_unix_s"], sitting["touch_up"])
+    return SessionRecord(tuple(evidence), stored.time_unix_s, stored.touch_up)

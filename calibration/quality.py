@@ -4,12 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import ArrayLike
 
-from .geometry import Array, Setup, angle_between_deg, direction_of
-from .plan import Target
+from ..common.arrays import Array
+from ..common.plane import Point
+from .geometry import Setup, angle_between_deg, direction_of
+
+_Measure = Annotated[float, Meta(ge=0, lt=1e6)]
 
 # The share of samples inside the ellipse whose area is the BCEA.
 _ELLIPSE_SHARE = 0.68
@@ -54,18 +59,18 @@ class Measures:
         effective_rate_hz: Valid samples a second, which also shows frames that never came.
     """
 
-    accuracy_deg: float | None
-    rms_s2s_deg: float | None
-    std_deg: float | None
-    bcea_deg2: float | None
-    data_loss: float
-    effective_rate_hz: float
+    accuracy_deg: _Measure | None
+    rms_s2s_deg: _Measure | None
+    std_deg: _Measure | None
+    bcea_deg2: _Measure | None
+    data_loss: _Measure
+    effective_rate_hz: _Measure
 
 
 @dataclass(frozen=True)
 class TargetQuality:
-    target: Target
-    points: list[Target]
+    target: Point
+    points: list[Point]
     measures: Measures
 
 
@@ -85,7 +90,7 @@ class Quality:
 
 
 def measure_target(
-    target: Target, points: Sequence[Target | None], duration_s: float, viewing: Viewing
+    target: Point, points: Sequence[Point | None], duration_s: float, viewing: Viewing
 ) -> TargetQuality:
     """`points` are every sample taken during `duration_s`, in order, with None for an invalid one."""
     valid = [point for point in points if point is not None]
@@ -100,7 +105,7 @@ def measure_target(
         std_deg=math.sqrt(angles_deg.var(0).sum()) if len(valid) > 1 else None,
         bcea_deg2=_ellipse_area_deg2(angles_deg) if len(valid) > 2 else None,
         data_loss=1 - len(valid) / len(points) if points else 1.0,
-        effective_rate_hz=len(valid) / duration_s if valid else 0.0,
+        effective_rate_hz=len(valid) / duration_s if duration_s else 0.0,
     )
     return TargetQuality(target, valid, measures)
 

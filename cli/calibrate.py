@@ -1,6 +1,7 @@
 """`foveal calibrate`."""
 
 import sys
+from collections.abc import Iterator
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
@@ -22,7 +23,7 @@ _ROUTINE_CHOICES = ("targets", "pace", "head_turns", "save_frames")
 
 @click.command(epilog="Example: foveal calibrate --profile desk")
 @click.option("--profile", help="A name, or the path of a file.  [default: the one in use, or default]")
-@click.option("--add", is_flag=True, help="Pool this sitting with the profile's earlier ones.")
+@click.option("--add", is_flag=True, help="Pool this session with the profile's earlier ones.")
 @click.option("--touch-up", is_flag=True, help="Correct only the profile's drift. One target is enough.")
 @click.option("--targets", type=click.Choice(["1", "5", "9", "13", "pursuit"]), help="[default: 9]")
 @click.option("--pace", type=click.Choice(["normal", "slow", "manual"]), help="[default: normal]")
@@ -70,11 +71,12 @@ def _calibrate_from(
 ) -> None:
     from tqdm import tqdm
 
-    from ..calibration.profile import DEFAULT_PROFILE, check_replaceable, profile_path
+    from ..calibration.acceptance import describe_left_out
+    from ..calibration.profile import check_replaceable
+    from ..calibration.store import DEFAULT_PROFILE, profile_path
+    from ..common.tables import read_targets
     from ..device import Setup, Tracker
-    from ..device.calibrator import describe_left_out
     from ..device.sources import read_frame
-    from ..device.tables import read_targets
 
     profile = flags.pop("profile")
     profile = DEFAULT_PROFILE if profile is None else profile
@@ -89,13 +91,14 @@ def _calibrate_from(
         refuse_flags(settings, "the profile holds the screen and the camera")
         tracker = Tracker(profile=profile, **network)
 
-    fixations = []
-    for row in tqdm(read_targets(targets), unit="picture", disable=None, delay=1, leave=False):
-        frame = read_frame(row.image).flipped() if mirrored else read_frame(row.image)
-        if frame.problem:
-            tqdm.write(frame.problem, file=sys.stderr)
-        fixations.append(tracker.fixation(frame.image, (row.x, row.y)))
-    outcome = tracker.fit(fixations, mode)
-    path = outcome.profile.save(profile)
-    left_out = f" Left out: {describe_left_out(outcome.left_out)}." if outcome.left_out else ""
-    click.echo(f"Saved {path}. Targets: {outcome.targets_used}. Pictures: {outcome.frames_used}.{left_out}")
+    def pictures() -> Iterator[tuple[Any, tuple[float, float]]]:
+        for row in tqdm(read_targets(targets), unit="picture", disable=None, delay=1, leave=False):
+            frame = read_frame(row.image).flipped() if mirrored else read_frame(row.image)
+            if frame.problem:
+                tqdm.write(frame.problem, file=sys.stderr)
+            yield frame.image, (row.x, row.y)
+
+    result = tracker.calibrate(pictures(), mode)
+    path = result.profile.save(profile)
+    left_out = f" Left out: {describe_left_out(result.left_out)}." if result.left_out else ""
+    click.echo(f"Saved {path}. Targets: {result.targets_used}. Pictures: {result.frames_used}.{left_out}")

@@ -19,7 +19,7 @@ from .options import model_options
 def command(output: Path, backend: str, model: Path | None) -> None:
     """Calibrate and track on a bundled clip. No camera needed."""
     from ..device import Tracker
-    from ..device.demo import SETUP, run_demo, save_picture
+    from ..device.offline.demo import SETUP, run_demo, save_picture
 
     if output.suffix.lower() != ".png":
         raise click.UsageError("The name of --output must end in .png.")

@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..calibration.errors import FovealError
+from ..common.errors import FovealError
 from .options import camera_mode_option, config_option, given_flags, model_options, source_option
 
 if TYPE_CHECKING:
     from ..device.doctor.finding import Finding
 
 # No check depends on the screen.
-_ANY_SCREEN_MM = (344, 194)
 
 
 @click.command(epilog="Example: foveal doctor --source 1")
@@ -32,6 +31,7 @@ def command(seconds: int, config: Path | None, **flags: Any) -> None:
     Sit in front of the camera while it runs. Each problem comes with its fix, and makes the exit status 1.
     """
     try:
+        from ..calibration.geometry import LAPTOP_SCREEN_MM
         from ..device import Tracker
     except ImportError as error:
         raise FovealError(
@@ -40,7 +40,7 @@ def command(seconds: int, config: Path | None, **flags: Any) -> None:
         ) from error
     from ..device.daemon.settings import load_settings
     from ..device.doctor import picture, system
-    from ..device.pi.board import PiState, pi_model
+    from ..device.host.board import PiState, pi_model
     from ..device.sources import names_camera, open_source
 
     settings = load_settings(config, given_flags(flags))
@@ -54,7 +54,7 @@ def command(seconds: int, config: Path | None, **flags: Any) -> None:
     if pi_model():
         problem_count += _show([system.check_picamera2()])
     try:
-        tracker = Tracker(_ANY_SCREEN_MM, model=settings.model, backend=settings.backend)
+        tracker = Tracker(LAPTOP_SCREEN_MM, model=settings.model, backend=settings.backend)
     except FovealError as error:
         raise FovealError("The camera can be checked once the models load: see above.") from error
     trial = picture.try_camera(lambda: open_source(settings.source, settings.camera_mode), tracker, seconds)

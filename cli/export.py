@@ -1,11 +1,10 @@
 """`foveal export`: a checkpoint to TFLite and ONNX models."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from .options import EXISTING_FILE
+from .options import EXISTING_FILE, needs_extra
 
 
 @click.command(epilog="Example: foveal export run/network.pt --renders renders --output my-model")
@@ -33,18 +32,18 @@ from .options import EXISTING_FILE
     show_default=True,
     help="How many pictures to use. A quarter of them are kept for the check.",
 )
+@needs_extra("export")
 def command(checkpoint: Path, renders: Path | None, output: Path, int8_only: bool, view_count: int) -> None:
     """Turn a checkpoint into TFLite and ONNX models.
 
     Each file is checked against PyTorch. If one is more than 0.3 degrees off on average, nothing is written.
     """
-    from ..calibration.personal import Prior
     from ..export.exporter import check_output, export_model
     from ..export.parity import table
-    from ..training.dataset import CROPS_FOLDER, CROPS_PATTERN
-    from ..training.examples import sample_views
-    from ..training.network import load_network
-    from ..training.provenance import describe
+    from ..training.data.augment import sample_views
+    from ..training.data.provenance import describe
+    from ..training.data.shards import CROPS_FOLDER, CROPS_PATTERN
+    from ..training.networks.eye import load_network
 
     check_output(output)
     network = load_network(checkpoint)
@@ -55,7 +54,7 @@ def command(checkpoint: Path, renders: Path | None, output: Path, int8_only: boo
         )
     views = sample_views(renders, crops, view_count)
     click.echo(f"Quantising and checking on {len(views)} views...", err=True)
-    reports = export_model(network, views, output, asdict(Prior()), int8_only=int8_only)
+    reports = export_model(network, views, output, {}, int8_only=int8_only)
     click.echo(table(reports))
     click.echo(describe(network.trained_on))
     click.echo(f"Wrote {output}")

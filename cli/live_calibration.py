@@ -5,21 +5,23 @@ import threading
 import time
 import webbrowser
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..calibration.errors import FovealError
 from ..calibration.geometry import Setup
-from ..calibration.hardware import size_text
-from ..calibration.profile import Profile, plain_name
+from ..calibration.profile import Profile
+from ..common.errors import FovealError
+from ..common.names import plain_name
+from ..common.plane import size_text
 from ..device.client import Client, NoDaemonError
 from ..device.daemon.core import Daemon
-from ..device.daemon.messages import Notice
-from ..device.daemon.server import Address, serving_in_background
 from ..device.daemon.service import StatusLog, exit_if_hung
 from ..device.daemon.settings import load_settings
+from ..device.daemon.web.server import Address, serving_in_background
+from ..device.stream.messages import Notice
 from .options import refuse_flags
 
 _FLAGS_FOR_ANY_DAEMON = ("profile", "screen_mm", "host", "port", "token")
@@ -31,7 +33,8 @@ _LOOK_FOR_PAGE_EVERY_S = 0.5
 def calibrate_live(
     config: Path | None, flags: dict[str, Any], choices: dict[str, Any], open_browser: bool
 ) -> None:
-    settings = load_settings(config, flags)
+    # The settings' recording is for `foveal run`, which would refuse to start if this had made the file.
+    settings = replace(load_settings(config, flags), record=None)
     query = {name: str(value).lower() for name, value in choices.items()} | {"start": "true"}
     if choices["mode"] != "replace" and settings.profile is not None:
         Profile.load(settings.profile)

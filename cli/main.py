@@ -6,12 +6,12 @@ NumPy, OpenCV and the rest inside their functions.
 
 import importlib
 import os
-import re
 from typing import Any
 
 import click
 
-from ..calibration.errors import FovealError, how_to_install
+from ..common.errors import FovealError
+from ..common.limits import MAX_PICTURE_PIXELS
 
 # In the order of `--help`: using the tracker, then making a network for it.
 COMMAND_NAMES = (
@@ -33,8 +33,6 @@ COMMAND_NAMES = (
 
 # The shell's convention for a program ended by Ctrl-C.
 _INTERRUPTED_STATUS = 130
-# device.sources.MAX_PICTURE_PIXELS. OpenCV reads its limit as it loads, so that module is too late to set it.
-_MAX_PICTURE_PIXELS = 64_000_000
 
 
 class _Commands(click.Group):
@@ -57,13 +55,6 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from error
         except OSError as error:
             raise click.ClickException(_describe(error)) from error
-        except ModuleNotFoundError as error:
-            extra = _extra_providing(error.name or "", ctx.invoked_subcommand)
-            if extra is None:
-                raise
-            raise click.ClickException(
-                f"This needs {error.name}, which is not installed. {how_to_install(extra)}"
-            ) from error
 
 
 def _describe(error: OSError) -> str:
@@ -71,20 +62,6 @@ def _describe(error: OSError) -> str:
     # Of a rename's two names, the second is the one that the user gave.
     filename = error.filename2 or error.filename
     return f"{filename}: {cause}" if filename else cause
-
-
-def _extra_providing(module: str, command_name: str | None) -> str | None:
-    """The command's own extra if that installs `module`, or else the smallest one that does."""
-    from importlib.metadata import requires  # Slow to import, and needed only here.
-
-    packages: dict[str, set[str]] = {}
-    for requirement in requires("foveal") or []:
-        if match := re.match(r"""([\w.-]+).*extra == ["'](\w+)""", requirement):
-            packages.setdefault(match[2], set()).add(match[1].lower().replace("-", "_"))
-    extras = [extra for extra, names in packages.items() if module.partition(".")[0].lower() in names]
-    if command_name in extras:
-        return command_name
-    return min(extras, key=lambda extra: len(packages[extra]), default=None)
 
 
 @click.group("foveal", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -100,4 +77,4 @@ def main() -> None:
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     # PyTorch's threads spin too while they wait for each other, which is slow beside another busy program.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(_MAX_PICTURE_PIXELS))
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PICTURE_PIXELS))

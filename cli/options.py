@@ -1,11 +1,14 @@
 """Options that several commands share."""
 
-import re
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from ..common.errors import FovealError, how_to_install
+from ..common.plane import parse_place, parse_size
 
 if TYPE_CHECKING:
     from ..calibration.geometry import Setup
@@ -16,19 +19,16 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 class _Numbers(click.ParamType):
-    def __init__(self, name: str, separator: str, count: int, example: str) -> None:
-        self.name, self._separator, self._count, self._example = name, separator, count, example
+    def __init__(self, name: str, parse: Callable[[str], tuple[float, ...]], example: str) -> None:
+        self.name, self._parse, self._example = name, parse, example
 
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> tuple[float, ...]:
         try:
-            numbers = tuple(float(part.replace(",", ".")) for part in re.split(self._separator, value))
+            return self._parse(value)
         except ValueError:
-            numbers = ()
-        if len(numbers) != self._count:
             self.fail(f"{value!r} is not like {self._example}", param, ctx)
-        return numbers
 
 
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -59,13 +59,13 @@ sources_option = click.option(
 setup_options = _together(
     click.option(
         "--screen-mm",
-        type=_Numbers("size", "[xX\N{MULTIPLICATION SIGN}]", 2, "302x189"),
+        type=_Numbers("size", parse_size, "302x189"),
         metavar="WxH",
         help="The size of the screen's lit area.",
     ),
     click.option(
         "--camera-mm",
-        type=_Numbers("place", ",", 3, "151,-8,0"),
+        type=_Numbers("place", parse_place, "151,-8,0"),
         metavar="X,Y,Z",
         help="The lens, from the screen's top left: right, down, towards you.  [default: mid top bezel]",
     ),
@@ -113,6 +113,24 @@ daemon_options = _together(
     ),
     config_option,
 )
+
+
+def needs_extra(extra: str) -> Callable[[Command], Command]:
+    """For a command that needs more than the plain install, at least with some of its options."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**flags: Any) -> None:
+            try:
+                command(**flags)
+            except ModuleNotFoundError as error:
+                raise FovealError(
+                    f"This needs {error.name}, which is not installed. {how_to_install(extra)}"
+                ) from error
+
+        return run
+
+    return decorate
 
 
 def given_flags(flags: dict[str, Any]) -> dict[str, Any]:

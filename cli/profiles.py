@@ -20,7 +20,8 @@ import click
 )
 def command(use: str | None, delete: str | None, config: Path | None, **flags: Any) -> None:
     """List the saved profiles, switch to one, or delete one."""
-    from ..calibration.profile import delete_profile, list_profiles, profile_folder
+    from ..calibration.profile import list_profiles
+    from ..calibration.store import delete_profile, profile_folder
 
     if use is not None:
         _switch(use, config, flags)
@@ -37,8 +38,8 @@ def command(use: str | None, delete: str | None, config: Path | None, **flags: A
 
 def _switch(name: str, config: Path | None, flags: dict[str, Any]) -> None:
     from ..device.client import Client
-    from ..device.daemon.server import Address
     from ..device.daemon.settings import load_settings
+    from ..device.daemon.web.server import Address
 
     settings = load_settings(config, flags)
     with Client(Address(settings.host, settings.port, settings.token).url()) as client:
@@ -46,7 +47,7 @@ def _switch(name: str, config: Path | None, flags: dict[str, Any]) -> None:
 
 
 def _describe(summary: dict[str, Any]) -> str:
-    from ..calibration.hardware import size_text
+    from ..common.plane import size_text
 
     targets = " + ".join(map(str, summary["target_counts"]))
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(summary["time_unix_s"]))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from .options import sources_option
+from .options import needs_extra, sources_option
 
 
 @click.command(epilog="Example: foveal render renders --people 500")
@@ -17,6 +17,7 @@ from .options import sources_option
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--workers", type=click.IntRange(1), help="Processes.  [default: one a core]")
 @sources_option
+@needs_extra("train")
 def command(folder: Path, people: int, seed: int, workers: int | None, sources: Path | None) -> None:
     """Render labelled eye regions for training.
 

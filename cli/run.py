@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import daemon_options, given_flags, model_options, setup_options
+from .options import daemon_options, given_flags, model_options, needs_extra, setup_options
 
 if TYPE_CHECKING:
-    from ..device.daemon.server import Address
     from ..device.daemon.settings import Settings
+    from ..device.daemon.web.server import Address
 
 
 @click.command(epilog="Example: foveal run --profile desk --record gaze.csv")
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 @daemon_options
 @setup_options
 @model_options
+@needs_extra("lsl")
 def command(config: Path | None, **flags: Any) -> None:
     """Track live, and serve gaze to your programs.
 

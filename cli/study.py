@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from ..benchmarks.studies.scales import SIZES, KappaScale, LeaveOneOutScale, PretrainingScale
-from .options import EXISTING_FILE, Command, sources_option
+from .options import EXISTING_FILE, Command, needs_extra, sources_option
 
 if TYPE_CHECKING:
     from ..benchmarks.studies.subjects import Subject
@@ -82,6 +82,7 @@ def command() -> None:
 @_setting(KappaScale, "noise_px", _Amount(0, 100), "Of landmarks, at 1280x720.")
 @_setting(KappaScale, "whiten", click.BOOL, "Whiten the inputs, which the paper does not.")
 @sources_option
+@needs_extra("study")
 def kappa(
     output: Path | None, size: str | None, device: str | None, sources: Path | None, **settings: Any
 ) -> None:
@@ -110,6 +111,7 @@ def kappa(
     help="model.safetensors of timm/resnet18.a1_in1k, instead of downloading it.",
 )
 @sources_option
+@needs_extra("study")
 def pretraining(
     data: Path,
     output: Path | None,
@@ -146,6 +148,7 @@ def pretraining(
 )
 @_setting(LeaveOneOutScale, "epochs", _COUNT, "Of each training.")
 @_setting(LeaveOneOutScale, "batch_size", _BATCH_SIZE, "Eyes in a step.")
+@needs_extra("study")
 def leave_one_out(
     data: Path, output: Path | None, size: str | None, device: str | None, **settings: Any
 ) -> None:
@@ -180,7 +183,7 @@ def _read_subjects(data: Path, cameras: slice = slice(None)) -> list["Subject"]:
 def _publish(reports: Iterable[Any], layout: ModuleType, folder: Path) -> None:
     """Each report replaces the one before, so a study that is stopped leaves a whole table."""
     from ..benchmarks.report import save_report
-    from ..calibration.files import whole_file
+    from ..common.files import whole_file
 
     table = written = ""
     for report in reports:

@@ -14,10 +14,15 @@ from .options import mirrored_option, model_options, refuse_flags, setup_from, s
 @click.argument("source")
 @click.option(
     "--output",
-    required=True,
     metavar="GAZE.csv",
     type=click.Path(dir_okay=False, path_type=Path),
     help="One row a frame.",
+)
+@click.option(
+    "--record",
+    metavar="FILE.csv",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A new recording, with smoothing, fixations and blinks, for `foveal report` and `foveal bids`.",
 )
 @click.option("--profile", help="A profile's name or path. Without one, give --screen-mm.")
 @click.option(
@@ -31,7 +36,8 @@ from .options import mirrored_option, model_options, refuse_flags, setup_from, s
 @model_options
 def command(
     source: str,
-    output: Path,
+    output: Path | None,
+    record: Path | None,
     profile: str | None,
     overlay: Path | None,
     mirrored: bool | None,
@@ -47,15 +53,20 @@ def command(
     from tqdm import tqdm
 
     from ..device import Tracker
-    from ..device.gaze_table import track_source
+    from ..device.offline.gaze_table import Outputs, track_source
 
-    fov_deg = settings.pop("fov_deg")
+    if output is None and record is None:
+        raise click.UsageError("Give --output, --record or both.")
     if profile is None:
         tracker = Tracker(setup=setup_from(settings, ", or a --profile"), model=model, backend=backend)
     else:
-        refuse_flags(settings, "the profile holds the screen and the camera")
+        refuse_flags(settings | {"fov_deg": None}, "the profile holds the screen and the camera")
         tracker = Tracker(profile=profile, model=model, backend=backend)
     warn = partial(tqdm.write, file=sys.stderr)
-    counts = track_source(tracker, source, output, overlay, fov_deg=fov_deg, mirrored=mirrored, warn=warn)
+    outputs = Outputs(output, record, overlay)
+    given_setup = {name: value for name, value in settings.items() if value is not None}
+    counts = track_source(
+        tracker, source, outputs, given_setup=given_setup, profile_name=profile, mirrored=mirrored, warn=warn
+    )
     reasons = "".join(f", {count} {reason}" for reason, count in counts.most_common() if reason)
-    click.echo(f"Wrote {output}: {counts[None]} of {counts.total()} valid{reasons}.", err=True)
+    click.echo(f"Wrote {outputs}: {counts[None]} of {counts.total()} valid{reasons}.", err=True)

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import EXISTING_FILE, setup_options
+from .options import EXISTING_FILE, needs_extra, setup_options
 
 if TYPE_CHECKING:
-    from ..training.loop import Result
+    from ..training.train import Result
 
 _FIGURES = {
-    "real_calibrated_deg": "calibrated gaze, on sittings held out",
+    "real_calibrated_deg": "calibrated gaze, on sessions held out",
     "calibrated_deg": "calibrated gaze, on renders held out",
     "axis_deg": "optical axis, on renders held out",
 }
@@ -19,7 +19,7 @@ _FIGURES = {
 
 @click.command(
     epilog="\b\nExamples:\n  foveal train renders --output run\n"
-    "  foveal train my-sittings renders --output run"
+    "  foveal train my-sessions renders --output run"
 )
 @click.argument(
     "paths", metavar="DATA...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
@@ -43,9 +43,10 @@ _FIGURES = {
 @click.option(
     "--workers", type=click.IntRange(0), help="Processes that prepare batches.  [default: 0 on cpu]"
 )
-@click.option("--licence", help="That of the saved sittings, for the model's manifest.")
-@click.option("--non-commercial", is_flag=True, help="The saved sittings may not be used commercially.")
+@click.option("--licence", help="That of the saved sessions, for the model's manifest.")
+@click.option("--non-commercial", is_flag=True, help="The saved sessions may not be used commercially.")
 @setup_options
+@needs_extra("train")
 def command(
     paths: tuple[Path, ...],
     output: Path,
@@ -59,26 +60,26 @@ def command(
 ) -> None:
     """Train the eye network, or fine-tune it on real pictures.
 
-    Each DATA is a folder of renders, a saved sitting or a folder of them, or MPIIFaceGaze. The screen and
-    camera options describe saved sittings. Run it again to resume from the last checkpoint.
+    Each DATA is a folder of renders, a saved session or a folder of them, or MPIIFaceGaze. The screen and
+    camera options describe saved sessions. Run it again to resume from the last checkpoint.
     """
     import os
 
     from ..training import processes
-    from ..training.data import find_data
+    from ..training.data.discover import find_data
+    from ..training.data.provenance import describe, saved_sessions
     from ..training.descent import choose_device
-    from ..training.loop import NETWORK_NAME, train
-    from ..training.network import SHIPPED_CHECKPOINT, load_network
-    from ..training.provenance import describe, saved_sittings
+    from ..training.networks.eye import SHIPPED_CHECKPOINT, load_network
     from ..training.recipe import FINE_TUNING_RECIPE, SHIPPED_RECIPE, Recipe
+    from ..training.train import NETWORK_NAME, train
 
     device = choose_device(device)
     if workers is None:
         cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
         workers = 0 if device == "cpu" else max(cores - 1, 0)
     given = {name: value for name, value in settings.items() if value is not None}
-    data = find_data(paths, given, saved_sittings(licence, non_commercial))
-    if start_from is None and not data.sittings:
+    data = find_data(paths, given, saved_sessions(licence, non_commercial))
+    if start_from is None and not data.sessions:
         start, recipe = None, Recipe.read(recipe_path or SHIPPED_RECIPE)
     else:
         start = load_network(SHIPPED_CHECKPOINT if start_from in (None, "shipped") else Path(start_from))
@@ -103,5 +104,5 @@ def _errors(result: "Result") -> str:
         if name in result.after
     ]
     if not lines:
-        return "Nothing was held out. Check the model on another sitting with `foveal bench accuracy`."
+        return "Nothing was held out. Check the model on another session with `foveal bench accuracy`."
     return "\n".join(["Mean error along one axis, in degrees:", *lines])

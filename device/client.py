@@ -15,9 +15,8 @@ from urllib.parse import urlsplit
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.sync.client import connect
 
-from ..calibration.errors import FovealError
-from .daemon.messages import Gaze, Message, Notice, from_dict
-from .daemon.settings import DEFAULT_PORT
+from ..common.errors import FovealError
+from .stream.messages import DEFAULT_PORT, Gaze, Message, Notice, from_dict
 
 # Five minutes at 30 a second. A program that only asks for `latest` must not grow for ever.
 _MAX_UNREAD = 10_000

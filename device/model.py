@@ -10,9 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..calibration.errors import FovealError
-from . import normalise, outputs
-from .backends import BACKENDS, EYES_INPUT, FACES_INPUT, RunNetwork
+from msgspec import Struct, to_builtins
+
+from ..calibration.personal import Prior
+from ..common.checking import checked
+from ..common.errors import FovealError
+from . import normalise
+from .vision import columns
+from .vision.backends import BACKENDS, EYES_INPUT, FACES_INPUT, RunNetwork
 
 SHIPPED_FOLDER = Path(__file__).parent / "models" / "eyes"
 MANIFEST_NAME = "manifest.json"
@@ -22,6 +27,19 @@ PRECISIONS = ("int8", "float")
 
 _COMMERCIAL_USES = ("allowed", "unknown", "forbidden")
 _REMEDY = "export the model again or reinstall Foveal"
+
+
+class _Versioned(Struct):
+    version: int
+
+
+class _Manifest(_Versioned):
+    """What running a model needs. Fields that a later release has added are passed over."""
+
+    weights_id: str
+    sha256: dict[str, str]
+    contract: dict[str, Any]
+    prior: Prior
 
 
 @dataclass(frozen=True)
@@ -35,7 +53,7 @@ class Model:
 
     folder: Path
     weights_id: str
-    prior: dict[str, Any]
+    prior: Prior
     sha256: dict[str, str]
 
     @classmethod
@@ -43,25 +61,20 @@ class Model:
         """Read a folder's manifest, or the shipped model's, and check that this version can use it."""
         folder = SHIPPED_FOLDER if folder is None else Path(folder)
         manifest = read_manifest(folder)
-        version = _field(manifest, "version", int, folder)
-        if version > FORMAT_VERSION:
+        damaged = f"{folder / MANIFEST_NAME} is damaged ({{}}): {_REMEDY}"
+        if (version := checked(manifest, _Versioned, damaged).version) > FORMAT_VERSION:
             raise FovealError(
                 f"the model in {folder} has format version {version}, newer than the {FORMAT_VERSION} "
                 "that this Foveal reads: upgrade Foveal"
             )
-        stated = _field(manifest, "contract", dict, folder)
+        stated: _Manifest = checked(manifest, _Manifest, damaged)
         for name, expected in contract().items():
-            if stated.get(name) != expected:
+            if stated.contract.get(name) != expected:
                 raise FovealError(
                     f"the model in {folder} was made for another version of Foveal: "
-                    f"it has {name} = {stated.get(name)}, not {expected}"
+                    f"it has {name} = {stated.contract.get(name)}, not {expected}"
                 )
-        return cls(
-            folder,
-            weights_id=_field(manifest, "weights_id", str, folder),
-            prior=_field(manifest, "prior", dict, folder),
-            sha256=_field(manifest, "sha256", dict, folder),
-        )
+        return cls(folder, stated.weights_id, stated.prior, stated.sha256)
 
     @property
     def variants(self) -> list[tuple[str, str]]:
@@ -97,25 +110,39 @@ def file_name(backend: str, precision: str) -> str:
 
 
 def contract() -> dict[str, Any]:
-    """What this version of Foveal feeds a network and reads from it, in JSON's types."""
-    columns = {
-        name.lower(): [value.start, value.stop] if isinstance(value, slice) else value
-        for name, value in vars(outputs).items()
-        if name.isupper()
-    }
+    """What this version of Foveal feeds a network and reads from it, in JSON's types.
+
+    Every exported model states this, so a key that is added needs a default for those that lack it.
+    """
     return {
         "view_size_px": list(normalise.VIEW_SIZE_PX),
         "view_eyes_px": normalise.VIEW_EYES_PX.tolist(),
         EYES_INPUT: [2, *reversed(normalise.EYE_PATCH_SIZE_PX)],
         FACES_INPUT: [2, *reversed(normalise.FACE_PATCH_SIZE_PX)],
-        **columns,
+        "axis_deg": _span(columns.AXIS_DEG),
+        "axis_log_sigma": _span(columns.AXIS_LOG_SIGMA),
+        "gaze_deg": _span(columns.GAZE_DEG),
+        "gaze_log_sigma": _span(columns.GAZE_LOG_SIGMA),
+        "eye_offset_px": _span(columns.EYE_OFFSET_PX),
+        "openness": columns.OPENNESS,
+        "presence_logit": columns.PRESENCE_LOGIT,
+        "head_deg": _span(columns.HEAD_DEG),
+        "features": _span(columns.FEATURES),
+        "taught_count": columns.SUPERVISED_COUNT,
+        "code": _span(columns.EMBEDDING),
+        "log_sigma_limits": columns.LOG_SIGMA_LIMITS,
+        "open_eye_gap_mm": columns.OPEN_EYE_GAP_MM,
     }
+
+
+def _span(part: slice) -> list[int | None]:
+    return [part.start, part.stop]
 
 
 def write_manifest(
     folder: Path,
     weights_id: str,
-    prior: dict[str, Any],
+    prior: Prior,
     data: Sequence[Mapping[str, Any]],
     file_names: list[str],
 ) -> None:
@@ -128,7 +155,7 @@ def write_manifest(
         "data": data,
         "sha256": {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in file_names},
         "contract": contract(),
-        "prior": prior,
+        "prior": to_builtins(prior),
     }
     (folder / MANIFEST_NAME).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
@@ -145,9 +172,3 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT_NAME:
         raise FovealError(f"{path} is not the manifest of a Foveal model")
     return manifest
-
-
-def _field(manifest: dict[str, Any], name: str, kind: type, folder: Path) -> Any:
-    if not isinstance(manifest.get(name), kind):
-        raise FovealError(f"{folder / MANIFEST_NAME} is damaged (no valid `{name}`): {_REMEDY}")
-    return manifest[name]

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..calibration.geometry import Array, Lens
+from ..calibration.geometry import Lens
+from ..common.arrays import Array
 
 VIEW_SIZE_PX = (176, 112)
 EYE_SEPARATION_PX = 80
@@ -50,9 +51,9 @@ class VirtualCamera:
         down = (zy * xz - zz * xy, zz * xx - zx * xz, zx * xy - zy * xx)
         rotation = np.array([(xx, xy, xz), down, (zx, zy, zz)])
 
-        step = 2 * math.tan(half_separation_rad) / EYE_SEPARATION_PX
+        scale = 2 * math.tan(half_separation_rad) / EYE_SEPARATION_PX
         view_to_ray = np.array(
-            [(step, 0, -step * VIEW_CENTRE_PX[0]), (0, step, -step * VIEW_CENTRE_PX[1]), (0, 0, 1)]
+            [(scale, 0, -scale * VIEW_CENTRE_PX[0]), (0, scale, -scale * VIEW_CENTRE_PX[1]), (0, 0, 1)]
         )
         ray_to_frame = np.array(
             [(lens.focal_px, 0, lens.centre_x_px), (0, lens.focal_px, lens.centre_y_px), (0, 0, 1)]

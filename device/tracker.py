@@ -1,28 +1,22 @@
-"""The way of a frame: find the eyes, run the network, apply the personal layers, meet the screen."""
+"""The way of a frame: the observer reads the eyes, and the mapper meets the screen."""
 
-import math
+from collections import defaultdict
 from collections.abc import Iterable
-from numbers import Real
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import cast
 
-import numpy as np
-
-from ..calibration.errors import FovealError
-from ..calibration.geometry import Array, Lens, Setup
-from ..calibration.personal import predict_stranger
-from ..calibration.plan import MODES
+from ..calibration.geometry import Setup
+from ..calibration.observation import Observation
 from ..calibration.profile import Profile
-from ..calibration.reading import Reading
-from .calibrator import Calibrator, Fixation, Outcome
-from .face import FaceFinder
-from .follower import EyeFollower
-from .look import Look
+from ..calibration.routine.plan import choose_mode
+from ..calibration.sample import Sample
+from ..common.arrays import Array
+from ..common.errors import FovealError
+from ..common.plane import Point, Size
+from .calibrator import Calibrator, FitResult
 from .model import Model
-from .sample import Reason, Sample
-
-# Two thirds of a round normal law lie within this many of its standard deviations.
-_TWO_THIRDS_RADIUS = 1.48
+from .vision.eye_region import with_crop
+from .vision.observer import EyeObserver
 
 
 class Tracker:
@@ -39,7 +33,7 @@ class Tracker:
 
     def __init__(
         self,
-        screen_mm: tuple[float, float] | None = None,
+        screen_mm: Size | None = None,
         *,
         profile: Profile | str | Path | None = None,
         setup: Setup | None = None,
@@ -54,111 +48,61 @@ class Tracker:
         if not isinstance(setup, Setup | None):
             raise FovealError(f"setup must be a Setup, not {setup!r}; give a size as screen_mm")
         opened = Model.open(None if model is None else Path(model))
-        run = opened.load(backend, precision, threads)
-        self._follower = EyeFollower(run, FaceFinder(threads), follow)
-        self._calibrator = Calibrator(run, opened)
-        self.profile: Profile | None = None
-        if profile is not None:
+        network = opened.load(backend, precision, threads)
+        self._observer = EyeObserver(network, threads, follow)
+        self._calibrator = Calibrator(network, opened)
+        if profile is None:
+            self.use(None, setup or Setup(cast(Size, screen_mm)))
+        else:
             stored = profile if isinstance(profile, Profile) else Profile.load(profile)
-            self.profile = self._calibrator.refitted(stored)
-            setup = stored.setup
-        self.setup = setup or Setup(cast(tuple[float, float], screen_mm))
+            self.use(stored, stored.setup)
+
+    @property
+    def profile(self) -> Profile | None:
+        return self._profile
+
+    @property
+    def setup(self) -> Setup:
+        return self._mapper.setup
+
+    def use(self, profile: Profile | None, setup: Setup) -> None:
+        """Track another person, or nobody in particular, or at another screen. No network is loaded again."""
+        self._profile = profile and self._calibrator.refitted(profile)
+        self._mapper = self._calibrator.mapper(self._profile, setup)
 
     def process(self, frame: Array | None, time_s: float | None = None) -> Sample:
         """Track one unmirrored uint8 frame, BGR or grey. Without a time it is an unrelated still."""
-        seen = self.observe(frame, time_s)
-        return seen if isinstance(seen, Sample) else self.locate(*seen, time_s)
+        return self.locate(self.observe(frame, time_s))
 
-    def observe(self, frame: Array | None, time_s: float | None) -> tuple[Look, Reading] | Sample:
-        """The half of `process` that is the same for everyone. A sample from here is an invalid one."""
-        if time_s is not None and not (isinstance(time_s, Real) and math.isfinite(time_s)):
-            raise FovealError(f"time_s must be a finite number of seconds or None, not {time_s!r}")
-        if frame is None:
-            return Sample(time_s, False, Reason.UNREADABLE)
-        frame = _checked(frame)
-        lens = Lens.from_fov(self.setup.fov_deg, frame.shape[1], frame.shape[0])
-        look = self._follower.find(frame, lens, time_s)
-        if isinstance(look, Reason):
-            return Sample(time_s, False, look)
-        reading = look.reading()
-        if fault := look.fault(reading):
-            return Sample(time_s, False, fault, **_face_fields(look, reading))
-        return look, reading
+    def observe(self, frame: Array | None, time_s: float | None = None) -> Observation:
+        """The half of `process` that is the same for everyone."""
+        return self._observer.observe(frame, time_s, self._mapper.setup.fov_deg)
 
-    def locate(self, look: Look, reading: Reading, time_s: float | None) -> Sample:
+    def locate(self, observation: Observation) -> Sample:
         """The personal half of `process`."""
-        predict = self.profile.layers.predict if self.profile else predict_stranger
-        gaze_deg, variance = predict(reading, self._calibrator.prior)
-        direction = reading.direction(gaze_deg)
-        x, y = self.setup.intersect(reading.origin_mm, direction).tolist()
-        if math.isnan(x):
-            return Sample(time_s, False, Reason.LOOKING_AWAY, **_face_fields(look, reading))
+        return self._mapper.locate(observation)
 
-        # As `angles_of`, which on one vector costs 2% of a frame.
-        right, down, away = direction.tolist()
-        error_deg = _TWO_THIRDS_RADIUS * math.sqrt(sum(variance.tolist()) / 2)
-        reach_mm = math.dist(self.setup.point_mm((x, y)).tolist(), reading.origin_mm.tolist())
-        return Sample(
-            time_s,
-            True,
-            x=x,
-            y=y,
-            error_deg=error_deg,
-            error_mm=math.radians(error_deg) * reach_mm,
-            yaw_deg=math.degrees(math.atan2(-right, -away)),
-            pitch_deg=math.degrees(math.asin(-down)),
-            **_face_fields(look, reading),
-        )
-
-    def calibrate(
-        self,
-        frames: Iterable[tuple[Array | None, tuple[float, float]]],
-        mode: Literal["replace", "add", "touch-up"] = "replace",
-    ) -> Outcome:
+    def calibrate(self, frames: Iterable[tuple[Array | None, Point]], mode: str = "replace") -> FitResult:
         """Fit the personal layers to stills, each paired with the screen position that was looked at.
 
-        "add" pools them with the profile's earlier sittings; "touch-up" corrects only its drift.
+        "add" pools them with the profile's earlier sessions; "touch-up" corrects only its drift.
         The tracker then uses the new `profile`, which `profile.save(name)` keeps. If the frames are
         not good enough it raises `CalibrationError` and changes nothing.
         """
-        return self.fit([self.fixation(frame, target) for frame, target in frames], mode)
+        return self.fit(((with_crop(self.observe(frame), frame), target) for frame, target in frames), mode)
 
-    def fixation(self, frame: Array | None, target: tuple[float, float]) -> Fixation:
-        """The half of `calibrate` that handles a frame."""
-        x, y = map(float, target)
-        if not (0 <= x <= 1 and 0 <= y <= 1):
-            raise FovealError(f"a target must be in fractions of the screen, from 0 to 1, not {target}")
-        seen = self.observe(frame, None)
-        if isinstance(seen, Sample):
-            return Fixation((x, y), seen.reason)
-        return Fixation.of(_checked(frame), *seen, (x, y))
-
-    def fit(self, fixations: list[Fixation], mode: str = "replace") -> Outcome:
-        """The half of `calibrate` that solves."""
-        if mode not in MODES:
-            raise FovealError(f"the mode must be one of {', '.join(MODES)}, not {mode!r}")
-        if mode != "replace" and self.profile is None:
-            raise FovealError(f'the mode "{mode}" needs a profile, and there is none yet')
-        earlier = None if mode == "replace" else self.profile
-        outcome = self._calibrator.fit(fixations, self.setup, earlier, touch_up=mode == "touch-up")
-        self.profile = outcome.profile
-        return outcome
+    def fit(self, observations: Iterable[tuple[Observation, Point]], mode: str = "replace") -> FitResult:
+        """`calibrate`, for frames that have been observed and cropped."""
+        chosen_mode, by_target = choose_mode(mode), defaultdict(list)
+        for observation, target in observations:
+            by_target[_on_screen(target)].append(observation)
+        result = self._calibrator.fit(by_target, self.setup, chosen_mode, self._profile)
+        self.use(result.profile, self.setup)
+        return result
 
 
-def _checked(frame: Array | None) -> Array:
-    if not isinstance(frame, np.ndarray) or frame.dtype != np.uint8:
-        raise FovealError(
-            f"a frame must be a uint8 array, not {getattr(frame, 'dtype', type(frame).__name__)}"
-        )
-    if frame.ndim < 2 or frame.shape[2:] not in ((), (1,), (3,), (4,)) or not frame.size:
-        raise FovealError(f"a frame must be rows by columns, in grey or BGR, not of shape {frame.shape}")
-    return frame[..., :3] if frame.shape[2:] == (4,) else frame[..., 0] if frame.shape[2:] == (1,) else frame
-
-
-def _face_fields(look: Look, reading: Reading) -> dict[str, Any]:
-    first, second = look.eyes_px.tolist()
-    return {
-        "head_mm": tuple(reading.origin_mm.tolist()),
-        "openness": float(reading.openness),
-        "eyes_px": (tuple(first), tuple(second)),
-    }
+def _on_screen(target: Point) -> Point:
+    x, y = map(float, target)
+    if not (0 <= x <= 1 and 0 <= y <= 1):
+        raise FovealError(f"a target must be in fractions of the screen, from 0 to 1, not {target}")
+    return x, y

@@ -3,6 +3,7 @@
 import copy
 import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..calibration.errors import FovealError
-from ..calibration.geometry import Array
+from ..calibration.personal import Prior
+from ..common.arrays import Array
+from ..common.checking import checked
+from ..common.errors import FovealError
 from ..device.model import MANIFEST_NAME, PRECISIONS, Model, file_name, read_manifest, write_manifest
 from ..device.normalise import VIEW_SIZE_PX, network_inputs
-from ..training.network import EyeNetwork, weights_id
+from ..training.networks.eye import EyeNetwork, weights_id
 from .layers import fold
 from .onnx_file import onnx_bytes
 from .parity import FileReport, measure
@@ -32,7 +35,7 @@ def export_model(
     network: EyeNetwork,
     views: Array,
     output: Path,
-    prior: dict[str, Any],
+    prior: Mapping[str, Any],
     *,
     int8_only: bool = False,
     limit_deg: float = DIFFERENCE_LIMIT_DEG,
@@ -41,7 +44,7 @@ def export_model(
 
     Args:
         views: uint8 [n, 112, 176]. The last quarter is kept from the quantiser, to check the files on.
-        prior: Stored in the manifest for the calibration, so it must be JSON.
+        prior: What the manifest's prior is to say. Whatever it leaves out is as Foveal's own.
         limit_deg: The largest mean difference from PyTorch, in optical axis or gaze, that a file may have.
 
     Raises:
@@ -49,6 +52,7 @@ def export_model(
             `output` is then as it was.
     """
     check_output(output)
+    stated_prior = checked(prior, Prior, "the prior is not usable: {}")
     _check_views(views)
     network = copy.deepcopy(network).cpu().eval()
     if not all(values.isfinite().all() for values in network.state_dict().values()):
@@ -72,7 +76,7 @@ def export_model(
             for backend, precision in variants:
                 (trial / file_name(backend, precision)).write_bytes(_WRITERS[backend](networks[precision]))
             names = [file_name(*variant) for variant in variants]
-            write_manifest(trial, weights_id(network), prior, network.trained_on, names)
+            write_manifest(trial, weights_id(network), stated_prior, network.trained_on, names)
             model = Model.open(trial)
             reports = [measure(model, *variant, held_out, reference_rows) for variant in variants]
             _require_parity(reports, limit_deg)

@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..calibration.errors import FovealError
+from ..common.errors import FovealError
 from ..device.normalise import EYE_PATCH_SIZE_PX, FACE_PATCH_SIZE_PX
-from ..training.network import EyeNetwork
+from ..training.networks.eye import EyeNetwork
 
 # An 8-bit ReLU output is a whole number of steps from 0 to this.
 ACTIVATION_STEPS = 255

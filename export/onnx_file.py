@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from ..device.backends import EYES_INPUT, FACES_INPUT, OUTPUT
 from ..device.normalise import EYE_PATCH_SIZE_PX, FACE_PATCH_SIZE_PX
+from ..device.vision.backends import EYES_INPUT, FACES_INPUT, OUTPUT
 from .layers import FoldedNetwork, Layer
 
 # Old enough for any runtime in use, whichever version of `onnx` writes the file.
@@ -25,9 +25,9 @@ class _Activation(NamedTuple):
 def onnx_bytes(network: FoldedNetwork) -> bytes:
     graph = _Graph()
     eyes, faces = graph.input(EYES_INPUT, EYE_PATCH_SIZE_PX), graph.input(FACES_INPUT, FACE_PATCH_SIZE_PX)
-    codes = graph.chain(network.eye, eyes)
-    taught = graph.chain(network.head, graph.join(codes, graph.chain(network.face, faces)))
-    return graph.finish(taught, codes, len(network.head[-1].kernel) + len(network.eye[-1].kernel))
+    embeddings = graph.chain(network.eye, eyes)
+    supervised = graph.chain(network.head, graph.join(embeddings, graph.chain(network.face, faces)))
+    return graph.finish(supervised, embeddings, len(network.head[-1].kernel) + len(network.eye[-1].kernel))
 
 
 class _Graph:
@@ -51,8 +51,8 @@ class _Graph:
         others = self._node("Gather", [eyes.name, np.array([1, 0], np.int64)])
         return _Activation(self._node("Concat", [eyes.name, others, faces.name], axis=1), eyes.step)
 
-    def finish(self, taught: _Activation, codes: _Activation, column_count: int) -> bytes:
-        rows = self._node("Concat", [taught.name, self._as_floats(codes)], axis=1)
+    def finish(self, supervised: _Activation, embeddings: _Activation, column_count: int) -> bytes:
+        rows = self._node("Concat", [supervised.name, self._as_floats(embeddings)], axis=1)
         self._graph.node.append(helper.make_node("Flatten", [rows], [OUTPUT]))
         self._graph.output.append(_float_tensor(OUTPUT, [2, column_count]))
         opsets = [helper.make_opsetid("", _OPSET)]

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..calibration.geometry import Array, direction_of
-from ..device import outputs
+from ..calibration.geometry import direction_of
+from ..common.arrays import Array
 from ..device.model import Model, file_name
+from ..device.vision import columns
 
 _TIMED_CALLS = 200
 
@@ -35,7 +36,7 @@ def angular_difference_deg(rows: Array, reference_rows: Array) -> Array:
 
 
 def _directions(rows: Array) -> Array:
-    return direction_of(np.stack([rows[:, outputs.AXIS_DEG], rows[:, outputs.GAZE_DEG]], 1).astype(float))
+    return direction_of(np.stack([rows[:, columns.AXIS_DEG], rows[:, columns.GAZE_DEG]], 1).astype(float))
 
 
 def measure(

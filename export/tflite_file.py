@@ -7,9 +7,9 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated
 
-from ..calibration.geometry import Array
-from ..device.backends import EYES_INPUT, FACES_INPUT, OUTPUT
+from ..common.arrays import Array
 from ..device.normalise import EYE_PATCH_SIZE_PX, FACE_PATCH_SIZE_PX
+from ..device.vision.backends import EYES_INPUT, FACES_INPUT, OUTPUT
 from .layers import FoldedNetwork, Layer
 
 # Generated code: a type checker takes each field's default for its type.
@@ -39,9 +39,9 @@ class _Activation:
 def tflite_bytes(network: FoldedNetwork) -> bytes:
     graph = _Graph()
     eyes, faces = graph.input(EYES_INPUT, EYE_PATCH_SIZE_PX), graph.input(FACES_INPUT, FACE_PATCH_SIZE_PX)
-    codes = graph.chain(network.eye, eyes)
-    taught = graph.chain(network.head, graph.join(codes, graph.chain(network.face, faces)))
-    return graph.finish(taught, codes)
+    embeddings = graph.chain(network.eye, eyes)
+    supervised = graph.chain(network.head, graph.join(embeddings, graph.chain(network.face, faces)))
+    return graph.finish(supervised, embeddings)
 
 
 class _Graph:
@@ -72,17 +72,19 @@ class _Graph:
         ]
         return self._concatenate([eyes, self._concatenate(swapped_sides, 0), faces], 3)
 
-    def finish(self, taught: _Activation, eye_codes: _Activation) -> bytes:
-        rows = self._concatenate([taught, self._convert(eye_codes, None)], 3)
+    def finish(self, supervised: _Activation, embeddings: _Activation) -> bytes:
+        rows = self._concatenate([supervised, self._convert(embeddings, None)], 3)
         output = self._reshape(rows, (2, rows.shape[3]))
         self._graph.tensors[output.index].name = OUTPUT
         self._graph.outputs = [output.index]
-        codes = []
+        embeddings = []
         for kind, version in self._kinds:
             code = getattr(schema.BuiltinOperator, kind)
-            codes.append(schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code, version=version))
+            embeddings.append(
+                schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code, version=version)
+            )
         model = schema.ModelT(
-            version=_SCHEMA_VERSION, operatorCodes=codes, subgraphs=[self._graph], buffers=self._buffers
+            version=_SCHEMA_VERSION, operatorCodes=embeddings, subgraphs=[self._graph], buffers=self._buffers
         )
         builder = flatbuffers.Builder()
         builder.Finish(model.Pack(builder), file_identifier=b"TFL3")

@@ -26,6 +26,6 @@ def profile_folder(tmp_path, monkeypatch) -> Path:
 @pytest.fixture(scope="session")
 def demo_frames() -> dict:
     """The demo clip's (frame, target) pairs, under "calibration" and "test"."""
-    from foveal.device.demo import read_clip
+    from foveal.device.offline.demo import read_clip
 
     return {role: [(frame.image, target) for frame, target in pairs] for role, pairs in read_clip().items()}

@@ -13,7 +13,7 @@ _TITLES = {
     "openness": "Openness",
     "presence": "Presence (cross entropy)",
 }
-_LINES = {"train_": "training", "": "renders held out", "real_": "sittings held out"}
+_LINES = {"train_": "training", "": "renders held out", "real_": "sessions held out"}
 
 
 def save_curves(history: list[dict[str, float]], run: Path) -> None:

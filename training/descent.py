@@ -12,8 +12,8 @@ from torch.optim import Optimizer
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
-from ..calibration.errors import FovealError
-from ..calibration.files import whole_file
+from ..common.errors import FovealError
+from ..common.files import whole_file
 from . import processes
 
 AnyBatch = TypeVar("AnyBatch")
@@ -173,13 +173,18 @@ def _resume(
         started, optimiser_states = state["identity"], state["optimisers"]
     except Exception as error:  # torch.load has no error type of its own
         raise FovealError(f"{path} is damaged; train into another folder") from error
-    for name, value in identity.items():
-        if (began_with := started.get(name)) != value:
-            raise FovealError(
-                f"{path.parent} was started with {name} = {began_with}, not {value}; use another folder"
-            )
+    check_same_run(path.parent, started, identity)
     network.load_state_dict(state["weights"])
     for optimiser, optimiser_state in zip(optimisers, optimiser_states, strict=True):
         optimiser.load_state_dict(optimiser_state)
     torch.set_rng_state(state["random"])
     return [row | {"step": int(row["step"])} for row in state["history"]]
+
+
+def check_same_run(folder: Path, started: Mapping[str, Any], identity: Mapping[str, Any]) -> None:
+    """Work in a folder may be resumed only with what it was started with."""
+    for name, value in identity.items():
+        if (began_with := started.get(name)) != value:
+            raise FovealError(
+                f"{folder} was started with {name} = {began_with}, not {value}; use another folder"
+            )

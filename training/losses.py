@@ -6,15 +6,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..calibration.errors import FovealError
-from ..device import outputs
-from .dataset import FRAMES_PER_PERSON, FRAMES_PER_SITTING
-from .examples import Batch
+from ..common.errors import FovealError
+from ..device.vision import columns
+from .data.augment import Batch
+from .data.shards import FRAMES_PER_PERSON, FRAMES_PER_SESSION
 
 # Narrower than this, an eye shows no gaze.
 _SHUT_OPENNESS = 0.18
 _PERSON_OFFSET_DEG = 5.0
-_SITTING_OFFSET_DEG = 0.7
+_SESSION_OFFSET_DEG = 0.7
 _WEIGHTS = {
     "calibrated_deg": 1.0,
     "calibrated_doubt": 1.0,
@@ -28,16 +28,16 @@ _WEIGHTS = {
     "drift": 1.0,
 }
 # What a change in each output costs on a real frame, which has no label for it. Only gaze may move freely.
-_DRIFT_COSTS = torch.zeros(outputs.TAUGHT_COUNT)
+_DRIFT_COSTS = torch.zeros(columns.SUPERVISED_COUNT)
 for _columns, _cost in (
-    (outputs.AXIS_DEG, 0.4),
-    (outputs.AXIS_LOG_SIGMA, 1.0),
-    (outputs.GAZE_LOG_SIGMA, 1.0),
-    (outputs.EYE_OFFSET_PX, 0.6),
-    (outputs.OPENNESS, 8.0),
-    (outputs.PRESENCE_LOGIT, 0.3),
-    (outputs.HEAD_DEG, 0.15),
-    (outputs.FEATURES, 0.2),
+    (columns.AXIS_DEG, 0.4),
+    (columns.AXIS_LOG_SIGMA, 1.0),
+    (columns.GAZE_LOG_SIGMA, 1.0),
+    (columns.EYE_OFFSET_PX, 0.6),
+    (columns.OPENNESS, 8.0),
+    (columns.PRESENCE_LOGIT, 0.3),
+    (columns.HEAD_DEG, 0.15),
+    (columns.FEATURES, 0.2),
 ):
     _DRIFT_COSTS[_columns] = _cost
 
@@ -58,28 +58,28 @@ def loss_terms(rows: Tensor, batch: Batch) -> dict[str, Tensor]:
     present = truth["present"][..., None]
     readable = present * (truth["openness"][..., None] > _SHUT_OPENNESS)
 
-    axis_errors = (sides[..., outputs.AXIS_DEG] * unmirror - truth["axes_deg"]).abs()
-    head_errors = (sides[..., outputs.HEAD_DEG] * unmirror - truth["head_deg"][:, None]).abs()
-    offsets_px = sides[..., outputs.EYE_OFFSET_PX] * unmirror
+    axis_errors = (sides[..., columns.AXIS_DEG] * unmirror - truth["axes_deg"]).abs()
+    head_errors = (sides[..., columns.HEAD_DEG] * unmirror - truth["head_deg"][:, None]).abs()
+    offsets_px = sides[..., columns.EYE_OFFSET_PX] * unmirror
     return {
         **_calibration_terms(sides, truth["gaze_deg"], readable.amax(1), unmirror),
         "axis_deg": _mean(axis_errors, readable * rendered),
         "axis_doubt": _mean(
-            _laplace(axis_errors.detach(), sides[..., outputs.AXIS_LOG_SIGMA]), readable * rendered
+            _laplace(axis_errors.detach(), sides[..., columns.AXIS_LOG_SIGMA]), readable * rendered
         ),
         "head_deg": _mean(head_errors, present * rendered),
         "eye_offset_px": _mean((offsets_px - truth["eye_offsets_px"]).abs(), present),
         "openness": _mean(
-            (sides[..., outputs.OPENNESS] - truth["openness"]).abs(), (present * rendered)[..., 0]
+            (sides[..., columns.OPENNESS] - truth["openness"]).abs(), (present * rendered)[..., 0]
         ),
-        "presence": F.binary_cross_entropy_with_logits(sides[..., outputs.PRESENCE_LOGIT], truth["present"]),
+        "presence": F.binary_cross_entropy_with_logits(sides[..., columns.PRESENCE_LOGIT], truth["present"]),
     }
 
 
 def drift(rows: Tensor, first_rows: Tensor, batch: Batch) -> Tensor:
     """How far the real frames' outputs have moved from `first_rows`, which the network gave at the start."""
     real = torch.as_tensor(batch.openness).to(rows).flatten().isnan()
-    changes = (rows - first_rows)[:, : outputs.TAUGHT_COUNT]
+    changes = (rows - first_rows)[:, : columns.SUPERVISED_COUNT]
     return _mean(changes.abs() @ _DRIFT_COSTS.to(rows), real)
 
 
@@ -88,22 +88,22 @@ def _calibration_terms(
 ) -> dict[str, Tensor]:
     """Run the closed-form personal fit on each person, and predict every frame from those before it.
 
-    One Cholesky factor holds all of those fits: from 0 to 15 targets, and into a second sitting.
+    One Cholesky factor holds all of those fits: from 0 to 15 targets, and into a second session.
     """
 
     def by_person(frames: Tensor) -> Tensor:
         """[frames, yaw and pitch, ...] to [people, yaw and pitch, frames, ...]."""
         return frames.unflatten(0, (-1, FRAMES_PER_PERSON)).transpose(1, 2)
 
-    # As in device/look.py, the sides are weighed by their precision.
-    side_errors = gaze_deg[:, None] - sides[..., outputs.GAZE_DEG] * unmirror
-    precisions = torch.exp(-2 * sides[..., outputs.GAZE_LOG_SIGMA].clamp(*outputs.LOG_SIGMA_LIMITS))
+    # As in device/vision/network_pass.py, the sides are weighed by their precision.
+    side_errors = gaze_deg[:, None] - sides[..., columns.GAZE_DEG] * unmirror
+    precisions = torch.exp(-2 * sides[..., columns.GAZE_LOG_SIGMA].clamp(*columns.LOG_SIGMA_LIMITS))
     errors = by_person((precisions * side_errors).sum(1) / precisions.sum(1))
-    features = by_person(sides[..., outputs.FEATURES].unflatten(-1, (2, -1)).transpose(1, 2).flatten(2))
+    features = by_person(sides[..., columns.FEATURES].unflatten(-1, (2, -1)).transpose(1, 2).flatten(2))
     used = by_person(usable)
 
-    sitting = torch.arange(FRAMES_PER_PERSON, device=sides.device) // FRAMES_PER_SITTING
-    covariance = _PERSON_OFFSET_DEG**2 + _SITTING_OFFSET_DEG**2 * (sitting == sitting[:, None])
+    session = torch.arange(FRAMES_PER_PERSON, device=sides.device) // FRAMES_PER_SESSION
+    covariance = _PERSON_OFFSET_DEG**2 + _SESSION_OFFSET_DEG**2 * (session == session[:, None])
     covariance = (covariance + features @ features.mT) * used[..., None] * used[..., None, :]
     factor, failures = torch.linalg.cholesky_ex(
         covariance + torch.diag_embed(by_person(1 / precisions.sum(1)))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from .network import EyeNetwork
+from .networks.eye import EyeNetwork
 
 _MOMENTUM = 0.92
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)

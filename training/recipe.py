@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from ..calibration.errors import FovealError
-from .network import Shape
+from ..common.errors import FovealError
+from .networks.eye import Shape
 
 SHIPPED_RECIPE = Path(__file__).parent / "recipes" / "shipped.toml"
 FINE_TUNING_RECIPE = SHIPPED_RECIPE.with_name("fine-tuning.toml")

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from ...device import Tracker
 from ...device.model import Model
-from ..accuracy import run_trials
+from ..accuracy.run import run_trials
+from ..accuracy.trials import Predictions, Trial, score, write_predictions
 from ..clip import Clip
 from ..machine import Machine
 from ..timing import Timing
-from ..trials import Predictions, Trial, score, write_predictions
 from .contestant import Contestant, Job, Speed
 
 

@@ -12,12 +12,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ...calibration.geometry import Array
+from ...common.arrays import Array
 from ...device.sources import read_image
+from ..accuracy.trials import Predictions, Trial
 from ..child import run_child
 from ..clip import Clip, demo_calibration
 from ..timing import Timing
-from ..trials import Predictions, Trial
 from . import worker
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")

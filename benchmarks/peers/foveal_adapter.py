@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...device import Tracker
-from ...device.demo import SETUP
+from ...device.offline.demo import SETUP
 from .adapter import Array, Point, Timed
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from ...calibration.errors import FovealError
+from ...common.errors import FovealError
 from ..child import run_child
 from .contestant import Contestant
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ...calibration.geometry import Array, angle_between_deg
+from ...calibration.geometry import angle_between_deg
+from ...common.arrays import Array
 
 
 def angular_error_deg(

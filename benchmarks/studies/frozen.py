@@ -1,13 +1,14 @@
 """Foveal's way to calibrate, on a paper's network: freeze it, and fit the personal layers to its features."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+from msgspec import structs
 
-from ...calibration.geometry import Array
-from ...calibration.personal import Lesson, PersonalLayers, Prior, fit_layers
-from ...calibration.reading import Reading
+from ...calibration.features import EyeFeatures
+from ...calibration.personal import CalibrationData, PersonalLayers, Prior, fit_layers
+from ...common.arrays import Array
 from .networks import Regressor
 from .workbench import Workbench
 
@@ -39,17 +40,17 @@ def calibrate_frozen(
     features = bench.read(network.features, *shown.inputs)
     centre, basis = features.mean(0), _basis(features)
 
-    def readings_of(features: Array) -> Reading:
+    def eyes_of(features: Array) -> EyeFeatures:
         gaze_deg = (bench.read(network.regress, features) - 0.5) * screen_deg
         return _readings(gaze_deg, (features - centre) @ basis)
 
-    readings, true_deg = readings_of(features), (shown.targets - 0.5) * screen_deg
-    priors = [replace(_PRIOR, features=width_deg) for width_deg in _FEATURE_WIDTHS_DEG]
-    prior = min(priors, key=lambda prior: _held_out_error_deg(readings, true_deg, shown.target_ids, prior))
-    layers = _fit(readings, true_deg, prior)
+    eyes, true_deg = eyes_of(features), (shown.targets - 0.5) * screen_deg
+    priors = [structs.replace(_PRIOR, features=width_deg) for width_deg in _FEATURE_WIDTHS_DEG]
+    prior = min(priors, key=lambda prior: _held_out_error_deg(eyes, true_deg, shown.target_ids, prior))
+    layers = _fit(eyes, true_deg, prior)
     cpu_s = time.process_time() - started_s
 
-    gaze_deg, _ = layers.predict(readings_of(bench.read(network.features, *tested.inputs)), prior)
+    gaze_deg, _ = layers.predict(eyes_of(bench.read(network.features, *tested.inputs)), prior)
     return gaze_deg / screen_deg + 0.5, cpu_s
 
 
@@ -62,32 +63,32 @@ def _basis(features: Array) -> Array:
     return scales[:, None] * directions.T / (np.linalg.norm(strengths) / len(features) ** 0.5 + 1e-9)
 
 
-def _readings(gaze_deg: Array, features: Array) -> Reading:
+def _readings(gaze_deg: Array, features: Array) -> EyeFeatures:
     """Only what the personal layers look at is filled in."""
     unused = np.zeros(len(gaze_deg))
-    return Reading(
+    return EyeFeatures(
         origin_mm=unused,
         rotation=unused,
-        typical_deg=gaze_deg,
+        uncalibrated_deg=gaze_deg,
         gaze_deg=gaze_deg,
         sigma_deg=np.full_like(gaze_deg, _SIGMA_DEG),
         head_deg=np.zeros_like(gaze_deg),
         openness=unused,
         features=np.stack([features, features], 1),
-        code=np.empty((len(gaze_deg), 0)),
+        embedding=np.empty((len(gaze_deg), 0)),
     )
 
 
-def _fit(readings: Reading, true_deg: Array, prior: Prior) -> PersonalLayers:
+def _fit(eyes: EyeFeatures, true_deg: Array, prior: Prior) -> PersonalLayers:
     # A target's pictures are of another eye or from another camera, so each has an error of its own.
-    return fit_layers([Lesson(readings, true_deg, np.arange(len(true_deg)))], prior)
+    return fit_layers([CalibrationData(eyes, true_deg, np.arange(len(true_deg)))], prior)
 
 
-def _held_out_error_deg(readings: Reading, true_deg: Array, target_ids: Array, prior: Prior) -> float:
+def _held_out_error_deg(eyes: EyeFeatures, true_deg: Array, target_ids: Array, prior: Prior) -> float:
     folds = np.unique(target_ids, return_inverse=True)[1] % _FOLD_COUNT
     misses_deg = np.empty_like(true_deg)
     for fold in np.unique(folds):
         held_out = folds == fold
-        layers = _fit(Reading(*(values[~held_out] for values in readings)), true_deg[~held_out], prior)
-        misses_deg[held_out] = (layers.predict(readings, prior)[0] - true_deg)[held_out]
+        layers = _fit(EyeFeatures(*(values[~held_out] for values in eyes)), true_deg[~held_out], prior)
+        misses_deg[held_out] = (layers.predict(eyes, prior)[0] - true_deg)[held_out]
     return float(np.linalg.norm(misses_deg, axis=1).mean())

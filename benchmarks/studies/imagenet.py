@@ -6,7 +6,7 @@ from pathlib import Path
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
-from ...calibration.errors import FovealError
+from ...common.errors import FovealError
 from .networks import BothEyesNetwork
 
 HUB_MODEL = "timm/resnet18.a1_in1k"

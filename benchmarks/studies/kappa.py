@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ...calibration.geometry import Array
-from ...calibration.plan import LAYOUTS
+from ...calibration.routine.plan import LAYOUTS
+from ...common.arrays import Array
 from ...training.assets.pack import Assets
 from ...training.render.person import KAPPA_CORRELATION, KAPPA_MEAN_DEG, KAPPA_SPREAD_DEG
 from ..machine import Machine

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.random import Generator
 from tqdm import tqdm
 
-from ...calibration.geometry import DEFAULT_FOV_DEG, Array, Lens, Setup, angles_of
+from ...calibration.geometry import DEFAULT_FOV_DEG, Lens, Setup, angles_of
+from ...common.arrays import Array
 from ...training.assets.head import LID_POINT_COUNT, Head
 from ...training.assets.pack import Assets
 from ...training.render.animation import Figure, animate
-from ...training.render.person import KAPPA_MEAN_DEG, PUPIL_DEPTH_MM, TOWARDS_NOSE, Person
-from ...training.render.sitting import Pose, Sitting
+from ...training.render.person import KAPPA_MEAN_DEG, PUPIL_DEPTH_MM, TOWARDS_NOSE, Avatar
+from ...training.render.scene import Pose, Scene
 
 # With the head's shifts, this gives the paper's gaze range of about 24 degrees each way.
 SETUP = Setup((300, 200))
@@ -63,16 +64,16 @@ def observe(assets: Assets, people: range, places_a_side: int, targets: Array, s
     progress = tqdm(people, "Posing", unit="person", disable=None)
     for number, own, own_targets in zip(progress, features, targets, strict=True):
         random = np.random.default_rng(number)
-        person = replace(Person.draw(random, lids_only), glasses=None)
+        person = replace(Avatar.draw(random, lids_only), glasses=None)
         if shared_kappa:
             person = replace(person, eyes=replace(person.eyes, kappa_deg=KAPPA_MEAN_DEG))
-        sitting = Sitting.draw(random, person, SETUP)
+        session = Scene.draw(random, person, SETUP)
         for place_mm, rows, targets_mm in zip(places_mm, own, SETUP.point_mm(own_targets), strict=True):
             facing_deg = np.append(angles_of(centre_mm - place_mm), 0)
             head_deg = facing_deg + random.uniform(-1, 1, 3) * _HEAD_TURN_DEG
             for target_mm, row in zip(targets_mm, rows, strict=True):
                 pose = Pose(place_mm, head_deg, target_mm, {}, np.zeros(2))
-                row[:] = _features(lids_only.head, person, sitting, pose)
+                row[:] = _features(lids_only.head, person, session, pose)
     return Looks(features, targets)
 
 
@@ -95,16 +96,16 @@ def with_noise(random: Generator, features: Array, noise_px: float) -> Array:
     return noisy
 
 
-def _features(head: Head, person: Person, sitting: Sitting, pose: Pose) -> Array:
-    figure = animate(head, person, sitting, pose)
-    outlines_mm = [_outlines_mm(head, person, sitting, figure, side) for side in (0, 1)]
+def _features(head: Head, person: Avatar, session: Scene, pose: Pose) -> Array:
+    figure = animate(head, person, session, pose)
+    outlines_mm = [_outlines_mm(head, person, session, figure, side) for side in (0, 1)]
     in_head_mm = np.vstack([person.eyes.centres_mm.mean(0), *outlines_mm])
     seen_mm = person.scale * in_head_mm @ figure.head_to_camera.T + pose.position_mm
     points_px = LENS.project(seen_mm[1:])
     return np.concatenate([seen_mm[0], pose.head_deg, points_px.ravel(), person.eyes.kappa_deg.ravel()])
 
 
-def _outlines_mm(head: Head, person: Person, sitting: Sitting, figure: Figure, side: int) -> Array:
+def _outlines_mm(head: Head, person: Avatar, session: Scene, figure: Figure, side: int) -> Array:
     """In the head's frame, whether or not a lid hides them."""
     eyes = person.eyes
     cornea_height_mm = eyes.cornea_radius_mm - (eyes.cornea_radius_mm**2 - eyes.limbus_radius_mm**2) ** 0.5
@@ -112,7 +113,7 @@ def _outlines_mm(head: Head, person: Person, sitting: Sitting, figure: Figure, s
     pupil_mm = (shift_x_mm * TOWARDS_NOSE[side], shift_y_mm, eyes.length_mm - PUPIL_DEPTH_MM)
     rings_mm = np.vstack(
         [
-            sitting.pupil_radius_mm * _CENTRE_AND_RING + pupil_mm,
+            session.pupil_radius_mm * _CENTRE_AND_RING + pupil_mm,
             eyes.limbus_radius_mm * _CENTRE_AND_RING + (0, 0, eyes.length_mm - cornea_height_mm),
         ]
     )

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ...calibration.errors import FovealError
-from ...calibration.geometry import Array
+from ...common.arrays import Array
+from ...common.errors import FovealError
 from ..machine import Machine
 from .errors import angular_error_deg, normalised_error
 from .frozen import Views, calibrate_frozen

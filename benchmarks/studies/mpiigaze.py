@@ -11,8 +11,9 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.spatial.transform import Rotation
 
-from ...calibration.errors import FovealError
-from ...calibration.geometry import Array, angles_of
+from ...calibration.geometry import angles_of
+from ...common.arrays import Array
+from ...common.errors import FovealError
 from .subjects import PATCH_SIZE_PX, Subject
 
 # The second paper's 1,500 of each eye.

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...calibration.errors import FovealError
-from ...calibration.geometry import Array
+from ...common.arrays import Array
+from ...common.errors import FovealError
 from ...training.render.shards import render_people
 from ..machine import Machine
 from .errors import angular_error_deg

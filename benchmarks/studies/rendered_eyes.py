@@ -5,9 +5,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ...calibration.geometry import Array, angles_of
+from ...calibration.geometry import angles_of
+from ...common.arrays import Array
 from ...device.normalise import EYE_SEPARATION_PX, VIEW_EYES_PX, VirtualCamera
-from ...training.dataset import Shot, read_people
+from ...training.data.shards import LabelledImage, read_people
 from .subjects import PATCH_SIZE_PX
 
 # The real patches have a focal length of 960 pixels at 600 mm, and eyes are about 63 mm apart.
@@ -27,7 +28,7 @@ def read_rendered_eyes(folder: Path, people: int) -> tuple[Array, Array]:
     return np.array(eyes), np.array(gazes_deg)
 
 
-def _cut(random: np.random.Generator, shot: Shot) -> tuple[list[Array], Array]:
+def _cut(random: np.random.Generator, shot: LabelledImage) -> tuple[list[Array], Array]:
     camera = VirtualCamera.aimed_at(shot.label["eyes_px"].astype(float), shot.lens)
     view = camera.view(shot.grey())
     zoom = _PATCH_PX_PER_VIEW_PX * random.normal(1, 0.05)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...calibration.errors import FovealError
-from ...calibration.geometry import Array
+from ...common.arrays import Array
+from ...common.errors import FovealError
 
 PATCH_SIZE_PX = (60, 36)
 # The patches come with no distance. Heads were on a chin rest.

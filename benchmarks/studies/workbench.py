@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...calibration.errors import FovealError
-from ...calibration.files import whole_file
-from ...calibration.geometry import Array
-from ...training.descent import descend, trapezoid
+from ...common.arrays import Array
+from ...common.errors import FovealError
+from ...common.files import whole_file
+from ...training.descent import check_same_run, descend, trapezoid
 from .networks import Regressor
 
 _CHECKPOINT_STEPS = 2000
@@ -29,13 +29,7 @@ class Workbench:
         self._kept = folder / "experiments"
         self._kept.mkdir(parents=True, exist_ok=True)
         self._cpu_s: dict[str, float] = {}
-        began_with = self.remembered("identity", lambda: dict(identity))
-        for name, value in identity.items():
-            if began_with.get(name) != value:
-                raise FovealError(
-                    f"{folder} was started with {name} = {began_with.get(name)}, not {value}; "
-                    "use another --output"
-                )
+        check_same_run(folder, self.remembered("identity", lambda: dict(identity)), identity)
 
     @property
     def cpu_s(self) -> float:

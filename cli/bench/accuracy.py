@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ..options import model_options
+from ..options import model_options, needs_extra
 
 
 @click.command(epilog="Example: foveal bench accuracy trials.csv --output predictions.csv")
@@ -17,6 +17,7 @@ from ..options import model_options
     help="Where to write each test picture's prediction.",
 )
 @model_options
+@needs_extra("train")
 def command(trials_path: Path, output: Path, backend: str, model: Path | None) -> None:
     """Score the tracker on pictures of known targets.
 
@@ -25,13 +26,13 @@ def command(trials_path: Path, output: Path, backend: str, model: Path | None) -
     """
     from statistics import fmean
 
-    from ...benchmarks.accuracy import run_trials
-    from ...benchmarks.mpiifacegaze import read_mpiifacegaze
-    from ...benchmarks.trials import PREDICTION_COLUMNS, read_trials, score, write_predictions
+    from ...benchmarks.accuracy.mpiifacegaze import read_mpiifacegaze
+    from ...benchmarks.accuracy.run import run_trials
+    from ...benchmarks.accuracy.trials import PREDICTION_COLUMNS, read_trials, score, write_predictions
+    from ...common.files import check_replaces_own_kind
     from ...device import Tracker
-    from ...device.tables import check_replaces_own_kind
 
-    check_replaces_own_kind(output, PREDICTION_COLUMNS)
+    check_replaces_own_kind(output, ",".join(PREDICTION_COLUMNS))
     trials = read_mpiifacegaze(trials_path) if trials_path.is_dir() else read_trials(trials_path)
     run = run_trials(trials, lambda setup: Tracker(setup=setup, model=model, backend=backend))
     write_predictions(output, trials, run.predictions)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ..options import model_options
+from ..options import model_options, needs_extra
 
 _LONG_RUN_FRAMES = 200_000
 
@@ -19,6 +19,7 @@ _LONG_RUN_FRAMES = 200_000
 )
 @click.option("--long", is_flag=True, help="Also watch the memory over 200,000 frames: about seven minutes.")
 @model_options
+@needs_extra("bench")
 def command(seconds: int, long: bool, backend: str, model: Path | None) -> None:
     """Measure the daemon's delay, processor time and memory."""
     from ...benchmarks.daemon import format_daemon, measure_daemon

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from ..options import EXISTING_FILE, model_options
+from ..options import EXISTING_FILE, model_options, needs_extra
 from .options import frames_option, output_option
 
 _THREAD_COUNTS = (1, 2, 4)
@@ -25,6 +25,7 @@ _THREAD_COUNTS = (1, 2, 4)
 @frames_option
 @output_option("foveal-latency")
 @model_options
+@needs_extra("bench")
 def command(
     source: Path | None,
     thread_counts: tuple[int, ...],
@@ -38,8 +39,8 @@ def command(
     Every backend and precision is timed. --backend chooses the one for the stages and the frame sizes.
     """
     from ...benchmarks.clip import Clip
-    from ...benchmarks.latency import measure_latency
-    from ...benchmarks.latency_report import draw_latency, format_latency
+    from ...benchmarks.latency.measure import measure_latency
+    from ...benchmarks.latency.report import draw_latency, format_latency
     from ...benchmarks.report import save_report
 
     clip = Clip.open(source)

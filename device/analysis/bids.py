@@ -10,13 +10,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from ...calibration.errors import FovealError
-from ...calibration.files import whole_file
 from ...calibration.quality import Viewing
-from ..tables import as_cell
-from .take import Take
+from ...common.errors import FovealError
+from ...common.files import whole_file
+from .take import RecordingData
 
 _BIDS_VERSION = "1.11.0"
+# Condition codes such as + and -1 must reach programs unchanged, and a spreadsheet runs nothing for them.
+_RUNS_IN_A_SPREADSHEET = re.compile(r" *(=.|[+@-].*[(|!])")
 _MISSING = "n/a"
 _LABEL = re.compile(r"[A-Za-z0-9]{1,40}")
 _SAMPLE_COLUMNS = {
@@ -37,7 +38,7 @@ _EVENT_COLUMNS = {
 
 
 def export_bids(
-    take: Take,
+    take: RecordingData,
     root: Path,
     screen_px: tuple[int, int],
     subject: str,
@@ -77,7 +78,9 @@ def export_bids(
     return folder
 
 
-def _contents(take: Take, viewing: Viewing, screen_px: tuple[int, int], task: str) -> dict[str, bytes]:
+def _contents(
+    take: RecordingData, viewing: Viewing, screen_px: tuple[int, int], task: str
+) -> dict[str, bytes]:
     screen = {
         "ScreenDistance": round(viewing.distance_mm / 1000, 3),
         "ScreenOrigin": ["top", "left"],
@@ -98,14 +101,14 @@ def _contents(take: Take, viewing: Viewing, screen_px: tuple[int, int], task: st
     }
 
 
-def _sample_rows(take: Take, screen_px: tuple[int, int]) -> Iterable[Sequence[object]]:
+def _sample_rows(take: RecordingData, screen_px: tuple[int, int]) -> Iterable[Sequence[object]]:
     points_px = (take.points * screen_px).round(2).tolist()
     columns = (take.times_s - take.start_s).tolist(), points_px, take.valid.tolist(), take.reasons
     for time_s, point_px, valid, reason in zip(*columns, strict=True):
         yield time_s, *(point_px if valid else (None, None)), reason or None
 
 
-def _event_rows(take: Take, screen_px: tuple[int, int]) -> list[Sequence[object]]:
+def _event_rows(take: RecordingData, screen_px: tuple[int, int]) -> list[Sequence[object]]:
     width_px, height_px = screen_px
     events: list[tuple[Any, ...]] = [
         *(
@@ -126,7 +129,7 @@ def _event_rows(take: Take, screen_px: tuple[int, int]) -> list[Sequence[object]
     ]
 
 
-def _sample_sidecar(take: Take) -> dict[str, Any]:
+def _sample_sidecar(take: RecordingData) -> dict[str, Any]:
     scores = take.calibrations[-1].scores if take.calibrations else []
     errors_deg = [measures.accuracy_deg for _, measures in scores if measures.accuracy_deg is not None]
     quality = {
@@ -153,7 +156,9 @@ def _tsv(rows: Iterable[Sequence[object]]) -> bytes:
     def cell(value: object) -> object:
         if isinstance(value, float):
             return round(value, 6)
-        return _MISSING if value is None else f"'{value}" if value == _MISSING else as_cell(value)
+        if isinstance(value, str) and (value == _MISSING or _RUNS_IN_A_SPREADSHEET.match(value)):
+            return f"'{value}"
+        return _MISSING if value is None else value
 
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(cell, row) for row in rows)

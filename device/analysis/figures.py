@@ -8,8 +8,8 @@ from html import escape
 import cv2
 import numpy as np
 
-from ...calibration.geometry import Array
-from .take import Take
+from ...common.arrays import Array
+from .take import RecordingData
 
 MAX_PATH_FIXATIONS = 200
 
@@ -32,7 +32,7 @@ def stimulus_url(picture: Array) -> str:
     return _data_url("jpeg", cv2.resize(picture, size_px, interpolation=cv2.INTER_AREA))
 
 
-def heat_map(take: Take, backdrop_url: str | None) -> str:
+def heat_map(take: RecordingData, backdrop_url: str | None) -> str:
     width, height = _screen_size(take)
     bins = max(round(_HEAT_COLUMNS * height / width), 1), _HEAT_COLUMNS
     x, y = take.points[take.valid].T
@@ -46,7 +46,7 @@ def heat_map(take: Take, backdrop_url: str | None) -> str:
     return _screen("Heat map", take, backdrop_url, layer)
 
 
-def scan_path(take: Take, backdrop_url: str | None) -> str:
+def scan_path(take: RecordingData, backdrop_url: str | None) -> str:
     width, height = _screen_size(take)
     fixations = take.fixations[:MAX_PATH_FIXATIONS]
     places = [(round(fixation.x * width), round(fixation.y * height)) for fixation in fixations]
@@ -61,7 +61,7 @@ def scan_path(take: Take, backdrop_url: str | None) -> str:
     return _screen("Scan path", take, backdrop_url, "".join(parts))
 
 
-def timeline(take: Take) -> str:
+def timeline(take: RecordingData) -> str:
     first_s, last_s = take.times_s[0], take.times_s[-1]
 
     def column(times_s: Iterable[float]) -> Array:
@@ -148,11 +148,11 @@ def _round_times_s(from_s: float, to_s: float) -> Array:
     return step_s * np.arange(math.ceil(from_s / step_s), math.floor(to_s / step_s) + 1)
 
 
-def _screen_size(take: Take) -> tuple[int, int]:
+def _screen_size(take: RecordingData) -> tuple[int, int]:
     return _SCREEN_WIDTH, round(_SCREEN_WIDTH * take.screen_mm[1] / take.screen_mm[0])
 
 
-def _screen(name: str, take: Take, backdrop_url: str | None, content: str) -> str:
+def _screen(name: str, take: RecordingData, backdrop_url: str | None, content: str) -> str:
     width, height = _screen_size(take)
     size = f'width="{width}" height="{height}"'
     backdrop = f'<image href="{backdrop_url}" {size}/>' if backdrop_url else ""

@@ -10,16 +10,15 @@ from string import Template
 
 import numpy as np
 
-from ...calibration.errors import FovealError
-from ...calibration.files import whole_file
-from ...calibration.geometry import Array
-from ...calibration.hardware import size_text
 from ...calibration.quality import Measures, measure_target
+from ...common.arrays import Array
+from ...common.files import check_replaces_own_kind, whole_file
+from ...common.plane import size_text
 from . import figures
-from .take import Take
+from .take import RecordingData
 
 _TEMPLATE_PATH = Path(__file__).with_name("report.html")
-_SIGNATURE = b'<!doctype html>\n<meta name="generator" content="foveal report">'
+_SIGNATURE = '<!doctype html>\n<meta name="generator" content="foveal report">'
 _MAX_LISTED_MARKERS = 1000
 # Their median hardly changes with more, and an hour has ten thousand.
 _MAX_MEASURED_FIXATIONS = 500
@@ -27,14 +26,9 @@ _MAX_LISTED_CALIBRATIONS = 20
 _MEASURE_HEADINGS = ("Accuracy", "RMS-S2S", "STD", "BCEA", "Data loss")
 
 
-def write_report(take: Take, title: str, output: Path, stimulus: Array | None = None) -> None:
+def write_report(take: RecordingData, title: str, output: Path, stimulus: Array | None = None) -> None:
     """Replaces an earlier report, and no other file."""
-    if output.exists():
-        with output.open("rb") as file:
-            if file.read(len(_SIGNATURE)) != _SIGNATURE:
-                raise FovealError(
-                    f"{output} exists and is not from `foveal report`. Choose another --output."
-                )
+    check_replaces_own_kind(output, _SIGNATURE)
     backdrop_url = None if stimulus is None else figures.stimulus_url(stimulus)
     markers = [(f"{m.time_s - take.start_s:.3f} s", m.text) for m in take.markers[:_MAX_LISTED_MARKERS]]
     page = Template(_TEMPLATE_PATH.read_text(encoding="utf-8")).substitute(
@@ -55,13 +49,13 @@ def write_report(take: Take, title: str, output: Path, stimulus: Array | None = 
         file.write(page.encode(errors="replace"))
 
 
-def _summary(take: Take) -> str:
+def _summary(take: RecordingData) -> str:
     from_s, to_s = (max(time_s - take.start_s, 0) for time_s in take.times_s[[0, -1]])
     distance = f", seen from {take.viewing.distance_mm:.0f} mm" if take.viewing else ""
     return f"From {from_s:.1f} s to {to_s:.1f} s, on a screen of {size_text(take.screen_mm)} mm{distance}."
 
 
-def _warnings(take: Take) -> Iterable[str]:
+def _warnings(take: RecordingData) -> Iterable[str]:
     if not take.profiles[-1].calibrated:
         yield "The tracker was not calibrated, so gaze may be off by many degrees."
     if take.screen_assumed:
@@ -71,7 +65,7 @@ def _warnings(take: Take) -> Iterable[str]:
         yield f"The calibration changed at {changed_s:.1f} s. Earlier gaze had another."
 
 
-def _quality_rows(take: Take) -> Iterable[tuple[str, str]]:
+def _quality_rows(take: RecordingData) -> Iterable[tuple[str, str]]:
     valid_count = int(take.valid.sum())
     yield "Samples", f"{len(take.times_s):,}"
     yield "Valid samples a second", f"{valid_count / take.duration_s:.1f}"
@@ -93,7 +87,7 @@ def _quality_rows(take: Take) -> Iterable[tuple[str, str]]:
         yield label, f"{len(events):,}{usual}"
 
 
-def _fixation_measures(take: Take) -> list[Measures]:
+def _fixation_measures(take: RecordingData) -> list[Measures]:
     if take.viewing is None:
         return []
     measured = []
@@ -107,7 +101,7 @@ def _fixation_measures(take: Take) -> list[Measures]:
     return measured
 
 
-def _validation(take: Take) -> str:
+def _validation(take: RecordingData) -> str:
     rows = []
     for run in take.calibrations[-_MAX_LISTED_CALIBRATIONS:]:
         if run.mean:

@@ -7,12 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...calibration.errors import FovealError
-from ...calibration.geometry import Array, Setup
+from ...calibration.geometry import Setup
 from ...calibration.quality import Measures, Viewing
-from ..daemon.messages import Gaze, Marker
-from ..daemon.recording import read_recording
-from ..events import BlinkEvent, FixationEvent
+from ...common.arrays import Array
+from ...common.errors import FovealError
+from ..stream.events import BlinkEvent, FixationEvent
+from ..stream.messages import Gaze, Marker
+from ..stream.recording_reader import read_recording
 
 MAX_RECORDING_BYTES = 256 * 2**20
 
@@ -36,7 +37,7 @@ class ProfileInUse:
 
 
 @dataclass(frozen=True)
-class Take:
+class RecordingData:
     """Times are the daemon's. The screen is as it was at the recording's end.
 
     Attributes:
@@ -99,7 +100,7 @@ class Take:
         return replace(self, **events, **arrays, profiles=self.profiles[first : last + 1])
 
 
-def load_take(path: Path) -> Take:
+def load_take(path: Path) -> RecordingData:
     if path.stat().st_size > MAX_RECORDING_BYTES:
         raise FovealError(f"{path} is larger than the {MAX_RECORDING_BYTES >> 20} MB that can be analysed.")
     by_class: dict[type, list[Any]] = {Gaze: [], FixationEvent: [], BlinkEvent: [], Marker: []}
@@ -114,13 +115,13 @@ def load_take(path: Path) -> Take:
         raise FovealError(f"{path}: its status or calibration rows are missing or damaged.") from error
 
 
-def _assemble(by_class: dict[type, list[Any]], notices: list[Any]) -> Take:
+def _assemble(by_class: dict[type, list[Any]], notices: list[Any]) -> RecordingData:
     start, samples = notices[0].body, by_class[Gaze]
     statuses, results = ([n.body for n in notices if n.type == kind] for kind in ("status", "calibration"))
     status, setup = statuses[-1], Setup(**statuses[-1]["setup"])
     eyes_mm = [(s.head_x_mm, s.head_y_mm, s.head_z_mm) for s in samples if s.valid]
     rates_hz = [rate for status in statuses if (rate := status["camera"]["nominal_rate_hz"])]
-    return Take(
+    return RecordingData(
         start_s=float(start["time_s"]),
         foveal_version=str(start["foveal_version"]),
         times_s=np.array([sample.time_s for sample in samples]),
@@ -139,7 +140,7 @@ def _assemble(by_class: dict[type, list[Any]], notices: list[Any]) -> Take:
 
 
 def _which_calibration(status: dict[str, Any]) -> float | None:
-    """The time of the profile's last sitting tells it from any other, and from its earlier self."""
+    """The time of the profile's last session tells it from any other, and from its earlier self."""
     return status["profile"].get("time_unix_s")
 
 

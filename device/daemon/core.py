@@ -1,7 +1,7 @@
 """The daemon without its server: a feed, an engine, the stream, and all that a client may ask of them.
 
-Three threads share the work. The feed's reads frames. The engine's alone touches the tracker, so requests
-queue there between frames and nothing needs a lock. The event loop's runs the stream and its outputs.
+Four threads share the work. The feed's reads frames, and the engine's tracks them. The worker's does what
+is slow: it opens, fits and saves profiles. The event loop's runs the stream and its outputs.
 """
 
 import asyncio
@@ -14,22 +14,27 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ...calibration.errors import FovealError
 from ...calibration.hardware import Hardware
-from ...calibration.profile import delete_profile, list_profiles
+from ...calibration.profile import list_profiles
+from ...calibration.setup_choice import camera_size_px
+from ...calibration.store import delete_profile
+from ...common.errors import FovealError
+from ..calibrator import Calibrator
+from ..model import Model
 from ..sources import Source, names_camera, open_source
+from ..sources.feed import Feed
+from ..sources.webcam import CameraMode
+from ..stream.messages import API_VERSION, Message, Notice
+from ..stream.recording import Recorder, end_notice, start_notice
+from ..vision.observer import EyeObserver
+from .broadcast import Broadcast
+from .calibration_run import CalibrationRequest, prepare_run
 from .engine import Engine
-from .feed import Feed
-from .messages import Message, Notice
 from .profiles import ProfileKeeper
-from .recording import Recorder
-from .session import Order
 from .settings import Settings
-from .stream import Stream
 
 _Result = TypeVar("_Result")
 
-API_VERSION = 1
 _TICK_S = 0.1
 _TICKS_BETWEEN_PROFILE_CHECKS = 10
 _TICKS_BETWEEN_SCREEN_CHECKS = 100
@@ -53,22 +58,24 @@ class Daemon:
             # A camera may yet be plugged in, but a wrong path will stay wrong.
             open_source(settings.source).close()
         self.settings = settings
-        self.stream = Stream()
+        self.stream = Broadcast()
         self.client_count = 0
         self.stopped_cleanly = True
         self._version = version("foveal")
-        self._engine = Engine(ProfileKeeper(settings), self._publish_from_engine)
-        self._feed = Feed(
-            opener or (lambda: open_source(settings.source, settings.camera_mode)),
-            settings.loop,
-            self._on_frame,
-        )
-        self._engine_thread = ThreadPoolExecutor(1, "engine")
+        self._engine_thread, self._worker = ThreadPoolExecutor(1, "engine"), ThreadPoolExecutor(1, "worker")
+        model = Model.open(settings.model)
+        # A network serves one thread, so each has its own.
+        self._keeper = ProfileKeeper(settings, Calibrator(model.load(settings.backend), model))
+        observer = EyeObserver(model.load(settings.backend))
+        self._engine = Engine(observer, self._keeper, self._worker, self._publish_from_engine)
+        self._feed = Feed(opener or self._open_source, settings.loop, self._on_frame)
+        self._opened_mode = self._camera_mode()
         self._recorder: Recorder | None = None
         self._stop_listening: Callable[[], None] = lambda: None
         self._last_news: tuple[object, ...] = ()
         self._listing = asyncio.Lock()
-        self._describe_profile()
+        # Keeps the profile from changing under a calibration that is about to start.
+        self._profile_turn = asyncio.Lock()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -76,12 +83,16 @@ class Daemon:
         if self.settings.record:
             self.start_recording(self.settings.record)
         self._feed.start()
-        watching = asyncio.create_task(self._watch())
+        watching = [asyncio.create_task(watch()) for watch in (self._watch_camera, self._watch_profile)]
         try:
             yield
         finally:
-            watching.cancel()
+            for task in watching:
+                task.cancel()
             self.stopped_cleanly = await asyncio.to_thread(self._feed.stop, _STOP_FEED_S)
+            await self.cancel_calibration("the daemon stopped")
+            await asyncio.to_thread(self._worker.shutdown)
+            # A run that was being saved has its result now.
             await self.cancel_calibration("the daemon stopped")
             recorder = await self.stop_recording(_STOP_RECORDER_S)
             if recorder and recorder.problem:
@@ -90,7 +101,7 @@ class Daemon:
 
     def status(self) -> dict[str, Any]:
         camera = self._feed.status()
-        camera["dropped_frames"] += self._engine.late_count
+        camera["dropped_frames"] += self._engine.pipeline.late_count
         recorder = self._recorder
         return {
             "name": "foveal",
@@ -99,8 +110,8 @@ class Daemon:
             "time_s": time.perf_counter(),
             "problem": self._engine.problem,
             "camera": camera,
-            **self._profile_status,
-            "calibrating": self._engine.session is not None,
+            **self._keeper.status(self._camera),
+            "calibrating": self._engine.calibration is not None,
             "recording": recorder and recorder.status(),
             "clients": self.client_count,
         }
@@ -112,11 +123,14 @@ class Daemon:
     def set_advising(self, wanted: bool) -> None:
         self._engine.advising = wanted
 
-    async def start_calibration(self, order: Order) -> int:
+    async def start_calibration(self, request: CalibrationRequest) -> int:
         if self._feed.state != "running":
             raise FovealError(self._feed.problem or "The camera is still opening.")
-        hardware = Hardware(self._feed.name, self._feed.frame_px)
-        return await self._in_engine(lambda: self._engine.start_calibration(order, hardware))
+        async with self._profile_turn:
+            self._engine.refuse_if_calibrating()
+            await self._in_worker(self._refresh_profile)
+            prepared = await self._in_worker(lambda: prepare_run(request, self._keeper, self._camera))
+            return await self._in_engine(lambda: self._engine.start_calibration(prepared))
 
     async def advance_calibration(self) -> None:
         await self._in_engine(self._engine.advance_calibration)
@@ -130,7 +144,7 @@ class Daemon:
             return await asyncio.to_thread(list_profiles)
 
     async def use_profile(self, name: str) -> None:
-        await self._change_profiles(lambda: self._engine.keeper.use(name))
+        await self._change_profiles(lambda: self._keeper.use(name))
 
     async def delete_profile(self, name: str) -> None:
         await self._change_profiles(lambda: delete_profile(name))
@@ -138,35 +152,48 @@ class Daemon:
     def start_recording(self, path: Path) -> None:
         if self._recorder and not self._recorder.problem:
             raise FovealError(f"A recording to {self._recorder.path} is going on. Stop it first.")
-        start = {"time_s": time.perf_counter(), "time_unix_s": time.time(), "foveal_version": self._version}
-        recorder = Recorder(path, start)
+        recorder = Recorder(path, start_notice(time.perf_counter(), time.time()))
         self._stop_listening()
         self._recorder, self._stop_listening = recorder, self.stream.listen(recorder.add)
         self._spread_news()
 
     async def stop_recording(self, timeout_s: float = 4.0) -> Recorder | None:
-        if self._recorder:
-            # A fixation is written only when it ends.
-            await self._in_engine(self._engine.end_fixation)
+        fixation = await self._in_engine(self._engine.pipeline.fixation_so_far)
         recorder, self._recorder = self._recorder, None
         if recorder is None:
             return None
         self._stop_listening()
         self._stop_listening = lambda: None
+        # A fixation is written only when it ends, and for everyone else this one goes on.
+        for message in filter(None, (fixation, end_notice(time.perf_counter()))):
+            recorder.add(message)
         await asyncio.to_thread(recorder.close, timeout_s)
         return recorder
 
-    async def _change_profiles(self, change: Callable[[], None]) -> None:
-        def apply() -> None:
-            self._engine.refuse_if_calibrating()
-            change()
-            self._refresh_profile()
+    @property
+    def _camera(self) -> Hardware:
+        return Hardware(self._feed.name, self._feed.frame_px)
 
-        await self._in_engine(apply)
+    def _camera_mode(self) -> CameraMode | None:
+        size_px = camera_size_px(self._keeper.in_use.profile)
+        return self.settings.camera_mode or (size_px and CameraMode(*size_px))
+
+    def _open_source(self) -> Source:
+        self._opened_mode = self._camera_mode()
+        return open_source(self.settings.source, self._opened_mode)
+
+    async def _change_profiles(self, change: Callable[[], None]) -> None:
+        async with self._profile_turn:
+            self._engine.refuse_if_calibrating()
+            await self._in_worker(change)
+            await self._in_worker(self._refresh_profile)
         self._spread_news()
 
     async def _in_engine(self, work: Callable[[], _Result]) -> _Result:
         return await self._loop.run_in_executor(self._engine_thread, work)
+
+    async def _in_worker(self, work: Callable[[], _Result]) -> _Result:
+        return await self._loop.run_in_executor(self._worker, work)
 
     def _on_frame(self) -> None:
         with suppress(RuntimeError):  # The engine has already stopped.
@@ -186,41 +213,52 @@ class Daemon:
             self._engine.track(capture)
 
     def _publish_from_engine(self, message: Message) -> None:
-        if isinstance(message, Notice) and message.type == "calibration":
-            # Whoever hears of the result may ask for the status next.
-            self._describe_profile()
         self._loop.call_soon_threadsafe(self.stream.publish, message)
 
     def _refresh_profile(self) -> None:
-        if self._engine.session is None:
-            self._engine.keeper.refresh()
-            self._engine.keeper.use_lens(self._feed.fov_deg)
-        self._describe_profile()
+        self._keeper.refresh()
+        self._keeper.use_lens(self._feed.fov_deg)
+        mode, frame_px = self._camera_mode(), self._feed.frame_px
+        # Another profile may have been made in another of the camera's modes.
+        if (
+            self._feed.name
+            and mode
+            and mode != self._opened_mode
+            and (mode.width_px, mode.height_px) != frame_px
+        ):
+            self._opened_mode = mode
+            self._feed.reopen()
 
-    def _describe_profile(self) -> None:
-        """On the engine's thread, so that a fit on trial is never taken for the one in use."""
-        self._profile_status = self._engine.keeper.status(self._feed.name, self._feed.frame_px)
+    async def _watch_camera(self) -> None:
+        while True:
+            await asyncio.sleep(_TICK_S)
+            if not self._feed.check():
+                self._submit(self._engine.note_silence)
+            self._spread_news()
 
-    async def _watch(self) -> None:
+    async def _watch_profile(self) -> None:
         ticks, camera = 0, None
         while True:
             await asyncio.sleep(_TICK_S)
             ticks += 1
-            if not self._feed.check():
-                self._submit(self._engine.note_silence)
-            if ticks % _TICKS_BETWEEN_SCREEN_CHECKS == 0:
-                self._submit(self._engine.keeper.refresh_screens)
-            if ticks % _TICKS_BETWEEN_PROFILE_CHECKS == 0 or camera != (self._feed.name, self._feed.frame_px):
-                camera = self._feed.name, self._feed.frame_px
-                self._submit(self._refresh_profile)
-            self._spread_news()
+            try:
+                if ticks % _TICKS_BETWEEN_SCREEN_CHECKS == 0:
+                    await self._in_worker(self._keeper.refresh_screens)
+                async with self._profile_turn:
+                    due = ticks % _TICKS_BETWEEN_PROFILE_CHECKS == 0 or camera != self._camera
+                    if due and self._engine.calibration is None:
+                        camera = self._camera
+                        await self._in_worker(self._refresh_profile)
+            except Exception as error:  # Nobody waits for this task, so nobody else would hear of it.
+                self._engine_thread.submit(self._engine.recover_from, error)
 
     def _spread_news(self) -> None:
         """Publish the status if more than its counters has changed."""
-        feed, recorder = self._feed, self._recorder
+        feed, recorder, keeper = self._feed, self._recorder, self._keeper
         news = (
-            *(feed.state, feed.problem, feed.name, feed.frame_px, self._engine.problem),
-            *(self._profile_status, self._engine.session is None, recorder, recorder and recorder.problem),
+            *(feed.state, feed.problem, self._camera, self._engine.problem, self._engine.calibration is None),
+            *(keeper.in_use.revision, keeper.in_use.problem, keeper.listed_screens_mm),
+            *(recorder, recorder and recorder.problem),
         )
         if news != self._last_news:
             self._last_news = news

@@ -3,21 +3,22 @@
 import logging
 import math
 import time
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
+from dataclasses import asdict, replace
+from typing import Any
 
-from ...calibration.errors import FovealError
-from ...calibration.geometry import Array
-from ...calibration.hardware import Hardware
-from ...calibration.reading import Reading
-from ..events import EventDetector
-from ..look import Look
-from ..sample import Sample
-from ..smoothing import Smoother
-from .feed import Capture
-from .messages import NO_CAMERA, TRACKER_ERROR, Gaze, Message, Notice, describe_unexpected
+from ...calibration.observation import Observation
+from ...calibration.sample import Reason
+from ...common.arrays import Array
+from ...common.errors import FovealError, describe_unexpected
+from ..sources.feed import Capture
+from ..stream.messages import NO_CAMERA, TRACKER_ERROR, Message, Notice
+from ..stream.pipeline import Pipeline
+from ..vision.eye_region import seating_advice
+from ..vision.observer import EyeObserver
+from .calibration_run import CalibrationRun, PreparedRun
 from .profiles import ProfileKeeper
-from .session import Order, Session
 
 _SEATING_EVERY_S = 0.09
 # Long enough to be read, and to keep an error that comes and goes from filling the log.
@@ -27,25 +28,29 @@ _log = logging.getLogger(__name__)
 
 
 class Engine:
-    """
+    """It never waits: whatever is slow goes to `worker`, whose thread is the keeper's.
+
     Attributes:
         advising: Whether anyone wants advice on how to sit.
-        late_count: Frames that came after the stream had moved past their time, and were dropped.
     """
 
     def __init__(
         self,
+        observer: EyeObserver,
         keeper: ProfileKeeper,
+        worker: Executor,
         publish: Callable[[Message], None],
         clock: Callable[[], float] = time.perf_counter,
     ) -> None:
-        self.keeper, self._publish, self._clock = keeper, publish, clock
-        self.session: Session | None = None
+        self._observer, self._keeper, self._worker = observer, keeper, worker
+        self._publish, self._clock = publish, clock
+        self._revision = keeper.in_use.revision
+        self.pipeline = Pipeline(keeper.in_use.mapper.setup.screen_mm)
+        self.calibration: CalibrationRun | None = None
         self.advising = False
-        self.late_count = self._run_count = 0
-        self._time_s = self._advised_s = self._failed_s = -math.inf
+        self._run_count = 0
+        self._advised_s = self._failed_s = -math.inf
         self._problem = ""
-        self._forget_gaze()
 
     @property
     def problem(self) -> str | None:
@@ -53,39 +58,30 @@ class Engine:
         return self._problem if self._clock() - self._failed_s < _PROBLEM_LASTS_S else None
 
     def track(self, capture: Capture) -> None:
-        if capture.time_s <= self._time_s:
-            self.late_count += 1
-            return
-        tracker, image = self.keeper.tracker, capture.image
-        time_s = self._time_s = capture.time_s
-        if capture.still or tracker.setup is not self._setup:
-            self.end_fixation()
-            self._forget_gaze()
-
+        in_use, image, time_s = self._keeper.in_use, capture.image, capture.time_s
+        setup = in_use.mapper.setup
+        if capture.still or in_use.revision != self._revision:
+            self._revision = in_use.revision
+            self._send(self.pipeline.restart(setup.screen_mm))
         try:
-            seen = tracker.observe(image, None if capture.still else time_s)
-            sample = seen if isinstance(seen, Sample) else tracker.locate(*seen, time_s)
-            smooth = self._smoother.add(sample, time_s)
-            # Events first, so that an output knows whether the sample belongs to a fixation.
-            for event in self._events.add(sample, time_s):
-                self._publish(event)
-            self._publish(Gaze.of(sample, time_s, capture.number, smooth))
+            observation = self._observer.observe(image, None if capture.still else time_s, setup.fov_deg)
+            messages = self.pipeline.add(in_use.mapper.locate(observation), time_s, capture.number)
         except Exception:
-            self._publish(Gaze(round(time_s, 6), False, TRACKER_ERROR, capture.number))
+            self._send(self.pipeline.add_gap(TRACKER_ERROR, time_s, capture.number))
             raise
+        self._send(messages)
 
-        if self.session and self.session.add(image, seen, time_s):
-            self.session = None
-        if self.advising and isinstance(seen, tuple) and image is not None:
-            self._advise(image, *seen)
+        if messages and self.calibration:
+            self._conclude(self.calibration.add(replace(observation, time_s=time_s), image))
+        if self.advising and image is not None and time_s - self._advised_s >= _SEATING_EVERY_S:
+            self._advise(image, observation, time_s)
 
     def note_silence(self) -> None:
-        """No frame has come for a while. Say so, lest the last gaze be taken for the present one."""
-        time_s = self._time_s = self._clock()
-        self.end_fixation()
-        self._publish(Gaze(round(time_s, 6), False, NO_CAMERA))
-        if self.session and self.session.add(None, None, time_s):
-            self.session = None
+        """No frame has come for a while."""
+        time_s = self._clock()
+        self._send(self.pipeline.add_gap(NO_CAMERA, time_s))
+        if self.calibration:
+            self._conclude(self.calibration.add(Observation(time_s, Reason.UNREADABLE), None))
 
     def recover_from(self, error: Exception) -> None:
         """Report an error that nothing expected, and end whatever it may have left half done."""
@@ -93,51 +89,51 @@ class Engine:
             self._problem = f"Tracking failed with {describe_unexpected(error)}."
             _log.error("Tracking failed.", exc_info=error)
         self._failed_s = self._clock()
-        if session := self.session:
-            self.session = None
-            session.abandon(f"it ended with {describe_unexpected(error)}", cancelled=False)
-        self.end_fixation()
+        if self.calibration:
+            self._conclude(self.calibration.abandon(f"it ended with {describe_unexpected(error)}", False))
+        self._send(self.pipeline.finish())
 
-    def end_fixation(self) -> None:
-        for event in self._events.finish():
-            self._publish(event)
-
-    def start_calibration(self, order: Order, hardware: Hardware) -> int:
+    def start_calibration(self, prepared: PreparedRun) -> int:
         """Returns the run's number, which its messages carry."""
         self.refuse_if_calibrating()
-        self.keeper.refresh()
         self._run_count += 1
-        self.session = Session(self._run_count, order, self.keeper, hardware, self._publish, self._clock)
+        self.calibration = CalibrationRun(
+            self._run_count, prepared, self._keeper, self._worker, self._publish, self._clock
+        )
         return self._run_count
 
     def advance_calibration(self) -> None:
-        if self.session is None:
+        if self.calibration is None:
             raise FovealError("no calibration is running")
-        self.session.advance()
+        self.calibration.advance()
 
     def abandon_calibration(self, because: str, run: int | None = None) -> None:
         """Whichever run is going on, or only the one named."""
-        if self.session and run in (None, self.session.run):
-            self.session.abandon(because, cancelled=True)
-            self.session = None
+        if self.calibration and run in (None, self.calibration.number):
+            self._conclude(self.calibration.abandon(because, cancelled=True))
 
     def refuse_if_calibrating(self) -> None:
-        if self.session:
+        if self.calibration:
             raise FovealError("a calibration is running: wait for it to end, or cancel it")
 
-    def _forget_gaze(self) -> None:
-        self._setup = self.keeper.tracker.setup
-        self._smoother = Smoother(self._setup.screen_mm)
-        self._events = EventDetector(self._smoother)
+    def _conclude(self, result: dict[str, Any] | None) -> None:
+        if result:
+            self.calibration = None
+            self._publish(Notice("calibration", result))
 
-    def _advise(self, image: Array, look: Look, reading: Reading) -> None:
-        if self._time_s - self._advised_s < _SEATING_EVERY_S:
+    def _send(self, messages: Iterable[Message]) -> None:
+        for message in messages:
+            self._publish(message)
+
+    def _advise(self, image: Array, observation: Observation, time_s: float) -> None:
+        features, region = observation.features, observation.region
+        if not (observation.usable and features and region):
             return
-        self._advised_s = self._time_s
+        self._advised_s, distance_mm = time_s, math.hypot(*features.origin_mm)
         seating = {
-            "distance_mm": round(math.hypot(*reading.origin_mm)),
-            "frame_px": (image.shape[1], image.shape[0]),
-            "eyes_px": look.eyes_px.round(1).tolist(),
-            "advice": asdict(look.seating_advice(image, reading)),
+            "distance_mm": round(distance_mm),
+            "frame_px": region.frame_px,
+            "eyes_px": region.eyes_px.round(1).tolist(),
+            "advice": asdict(seating_advice(image, region, distance_mm)),
         }
         self._publish(Notice("seating", seating))

@@ -7,11 +7,11 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ...calibration.hardware import size_text
+from ...common.plane import size_text
+from ..stream.messages import Message, Notice
 from .core import Daemon
-from .messages import Message, Notice
-from .server import Address, serving
 from .systemd import Watchdog, notify_systemd
+from .web.server import Address, serving
 
 
 def serve_until_signalled(daemon: Daemon, on_ready: Callable[[Address], None]) -> None:

@@ -10,13 +10,15 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from platformdirs import user_config_path, user_data_path
 
-from ...calibration.errors import FovealError
 from ...calibration.geometry import Setup
-from ..webcam import CameraMode
+from ...common.errors import FovealError
+from ...common.plane import Size, parse_place, parse_size
+from ..sources.webcam import CameraMode
+from ..stream.messages import DEFAULT_PORT
 
-DEFAULT_PORT = 8765
 MAX_SETTINGS_BYTES = 64 * 2**10
 
 _SETUP_NAMES = tuple(field.name for field in fields(Setup))
@@ -112,7 +114,7 @@ def _convert(name: str, value: Any, where: str) -> Any:
     read, expected = _READERS[name]
     try:
         return read(value)
-    except (ValueError, TypeError, OverflowError):
+    except (ValueError, TypeError, OverflowError, msgspec.ValidationError):
         shown = "" if name == "token" else f", not {value!r:.60}"
         raise FovealError(f"{where} must be {expected}{shown}.") from None
 
@@ -135,12 +137,8 @@ def _path(value: Any) -> Path:
     return Path(value if isinstance(value, Path) else _text(value)).expanduser()
 
 
-def _numbers(count: int, separator: str) -> Callable[[Any], tuple[float, ...]]:
-    def read(value: Any) -> tuple[float, ...]:
-        parts = map(float, re.split(separator, value)) if isinstance(value, str) else map(_number, value)
-        return _exactly(tuple, allowed=lambda numbers: len(numbers) == count)(tuple(map(float, parts)))
-
-    return read
+def _numbers(kind: Any, parse: Callable[[str], tuple[float, ...]]) -> Callable[[Any], tuple[float, ...]]:
+    return lambda value: parse(value) if isinstance(value, str) else msgspec.convert(value, kind)
 
 
 def _match(pattern: re.Pattern[str], text: str) -> re.Match[str]:
@@ -175,7 +173,7 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "recordings": (_path, "a path"),
     "backend": (_exactly(str, allowed=("tflite", "onnx").__contains__), '"tflite" or "onnx"'),
     "model": (_path, "a path"),
-    "screen_mm": (_numbers(2, _TIMES), 'like "302x189" or [302, 189]'),
-    "camera_mm": (_numbers(3, ","), "like [151, -8, 0]"),
+    "screen_mm": (_numbers(Size, parse_size), 'like "302x189" or [302, 189]'),
+    "camera_mm": (_numbers(tuple[float, float, float], parse_place), "like [151, -8, 0]"),
     **dict.fromkeys(("camera_tilt_deg", "camera_pan_deg", "fov_deg"), (_number, "a number")),
 }

@@ -7,7 +7,7 @@ import socket
 import time
 from collections.abc import Callable
 
-from .messages import TRACKER_ERROR, Gaze, Message
+from ..stream.messages import TRACKER_ERROR, Gaze, Message
 
 _PING_EVERY_S = 1.0
 

@@ -6,17 +6,19 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from statistics import median
 
-from ...calibration.geometry import Array
-from ...calibration.hardware import size_text
-from ...calibration.seating import Advice
-from ..daemon.feed import Feed
+from ...calibration.routine.seating import Advice
+from ...calibration.sample import Reason
+from ...calibration.setup_choice import choose_setup
+from ...common.arrays import Array
+from ...common.plane import size_text
 from ..normalise import EYE_SEPARATION_PX
-from ..sample import Reason, Sample
 from ..sources import Source
+from ..sources.feed import Feed
 from ..tracker import Tracker
+from ..vision.eye_region import seating_advice
 from .finding import Finding
 
 _OPENING_PATIENCE_S = 10.0
@@ -38,7 +40,7 @@ _OTHER_FACE_FIX = "Sit in front of the camera, at arm's length and with both eye
 
 
 @dataclass
-class Trial:
+class CameraTest:
     """What a camera gave.
 
     Attributes:
@@ -59,19 +61,19 @@ class Trial:
 
     def track(self, tracker: Tracker, image: Array | None, time_s: float | None) -> None:
         started_s = time.perf_counter()
-        seen = tracker.observe(image, time_s)
+        observation = tracker.observe(image, time_s)
         self.tracking_s.append(time.perf_counter() - started_s)
-        if isinstance(seen, Sample):
-            self.reasons[seen.reason] += 1
-        elif image is not None:
-            look, reading = seen
-            self.separations_px.append(look.separation_px)
-            self.advice.append(look.seating_advice(image, reading))
+        features, region = observation.features, observation.region
+        if observation.usable and features and region and image is not None:
+            self.separations_px.append(math.dist(*region.eyes_px))
+            self.advice.append(seating_advice(image, region, math.hypot(*features.origin_mm)))
+        else:
+            self.reasons[observation.reason] += 1
 
 
-def try_camera(open_source: Callable[[], Source], tracker: Tracker, seconds: float) -> Trial:
+def try_camera(open_source: Callable[[], Source], tracker: Tracker, seconds: float) -> CameraTest:
     """Through the daemon's feed, so that a camera that hangs cannot hang the doctor."""
-    trial, arrived = Trial(), threading.Event()
+    test, arrived = CameraTest(), threading.Event()
     feed = Feed(open_source, loop=False, on_frame=arrived.set)
     feed.start()
     deadline_s = time.perf_counter() + _OPENING_PATIENCE_S
@@ -81,60 +83,59 @@ def try_camera(open_source: Callable[[], Source], tracker: Tracker, seconds: flo
             arrived.clear()
             over = feed.state in ("unavailable", "ended")
             if capture := feed.take():
-                if not trial.stamps:
+                if not test.stamps:
                     deadline_s = time.perf_counter() + seconds
-                    if feed.fov_deg:
-                        tracker.setup = replace(tracker.setup, fov_deg=feed.fov_deg)
-                trial.stamps.append((capture.number, capture.time_s))
-                trial.track(tracker, capture.image, None if capture.still else capture.time_s)
+                    tracker.use(None, choose_setup({}, camera_fov_deg=feed.fov_deg).setup)
+                test.stamps.append((capture.number, capture.time_s))
+                test.track(tracker, capture.image, None if capture.still else capture.time_s)
             if over:
                 break
-        trial.camera, trial.fov_deg = feed.status(), feed.fov_deg
+        test.camera, test.fov_deg = feed.status(), feed.fov_deg
     finally:
-        trial.hung = not feed.stop(_CLOSING_PATIENCE_S)
-    return trial
+        test.hung = not feed.stop(_CLOSING_PATIENCE_S)
+    return test
 
 
-def judge(trial: Trial) -> Iterator[Finding]:
-    camera = trial.camera
-    if not trial.stamps or trial.hung or camera["state"] == "unavailable":
+def judge(test: CameraTest) -> Iterator[Finding]:
+    camera = test.camera
+    if not test.stamps or test.hung or camera["state"] == "unavailable":
         problem = camera["problem"] or "The camera does not answer. Try unplugging it."
         yield Finding("Camera", problem, _CAMERA_FIXES.get(sys.platform, _OTHER_CAMERA_FIX))
         return
     size = f", {size_text(camera['frame_px'])}" if camera["frame_px"] else ""
-    view = f", {trial.fov_deg:g} degrees along the diagonal" if trial.fov_deg else ""
+    view = f", {test.fov_deg:g} degrees along the diagonal" if test.fov_deg else ""
     yield Finding("Camera", f"{camera['name'] or 'A replay'}{size}{view}.")
-    if len(trial.stamps) > 1 and (camera["name"] or camera["nominal_rate_hz"]):
-        yield from _judge_rates(trial)
-    yield from _judge_face(trial)
+    if len(test.stamps) > 1 and (camera["name"] or camera["nominal_rate_hz"]):
+        yield from _judge_rates(test)
+    yield from _judge_face(test)
 
 
-def _judge_rates(trial: Trial) -> Iterator[Finding]:
-    (first, first_s), (last, last_s) = trial.stamps[0], trial.stamps[-1]
-    rate_hz, nominal_hz = (last - first) / (last_s - first_s), trial.camera["nominal_rate_hz"]
+def _judge_rates(test: CameraTest) -> Iterator[Finding]:
+    (first, first_s), (last, last_s) = test.stamps[0], test.stamps[-1]
+    rate_hz, nominal_hz = (last - first) / (last_s - first_s), test.camera["nominal_rate_hz"]
     found = f"{rate_hz:.1f} a second" + (f", of the {nominal_hz:.3g} promised." if nominal_hz else ".")
     slow = rate_hz < max(_ENOUGH_OF_RATE * (nominal_hz or 0), _LEAST_USEFUL_RATE_HZ)
     fix = "Add light, since webcams slow down in the dark, or choose a smaller --camera-mode."
     yield Finding("Frame rate", found, fix if slow else None)
 
-    frame_s = median(trial.tracking_s)
+    frame_s = median(test.tracking_s)
     fix = "Frames will be dropped. Close other programs, or ask for a lower rate with --camera-mode."
     yield Finding("Tracking", f"{1000 * frame_s:.1f} ms a frame.", fix if frame_s * rate_hz > 1 else None)
 
 
-def _judge_face(trial: Trial) -> Iterator[Finding]:
-    found = f"The eyes were seen in {len(trial.advice)} of {len(trial.stamps)} frames"
-    if len(trial.advice) <= trial.reasons.total():
-        reason = trial.reasons.most_common(1)[0][0] or Reason.NO_FACE
+def _judge_face(test: CameraTest) -> Iterator[Finding]:
+    found = f"The eyes were seen in {len(test.advice)} of {len(test.stamps)} frames"
+    if len(test.advice) <= test.reasons.total():
+        reason = test.reasons.most_common(1)[0][0] or Reason.NO_FACE
         yield Finding("Face", f"{found} (mostly {reason}).", _FACE_FIXES.get(reason, _OTHER_FACE_FIX))
         return
     position, light, glare = (
-        Counter(getattr(advice, name) for advice in trial.advice).most_common(1)[0][0]
+        Counter(getattr(advice, name) for advice in test.advice).most_common(1)[0][0]
         for name in ("position", "light", "glare")
     )
     yield Finding("Face", f"{found}.", position)
     yield Finding("Light", "Poor." if light or glare else "Even, and without glare.", light or glare)
-    separation_px = math.floor(median(trial.separations_px))
+    separation_px = math.floor(median(test.separations_px))
     small = separation_px < _ENOUGH_OF_EYE_PIXELS * EYE_SEPARATION_PX
     found = f"{separation_px} pixels apart, and the network uses {EYE_SEPARATION_PX:g}."
     yield Finding("Eye size", found, "Come closer, or choose a larger --camera-mode." if small else None)

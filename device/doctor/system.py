@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ...calibration.errors import FovealError
-from ..backends import BACKENDS
-from ..face import FaceFinder
+from ...common.errors import FovealError
+from ..host.board import PiState
 from ..model import Model
-from ..pi.board import PiState
-from ..pi.camera import Picamera2Error, camera_modules
-from ..webcam import is_usb_camera, linux_camera_name
+from ..sources.pi_camera import Picamera2Error, camera_modules
+from ..sources.webcam import is_usb_camera, linux_camera_name
+from ..vision.backends import BACKENDS
+from ..vision.face import FaceFinder
 from .finding import Finding
 
 _REINSTALL = "Install Foveal again."

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ...calibration.errors import FovealError
-from ...calibration.files import whole_file
+from ...common.errors import FovealError
+from ...common.files import whole_file
 from .user_data import UserData
 from .wheel import own_wheel
 

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import yaml
 
-from ...calibration.errors import FovealError
+from ...common.errors import FovealError
 
 MAX_BYTES = 2**20
 _HEADER = "#cloud-config"

@@ -9,8 +9,8 @@ from importlib.metadata import Distribution
 from pathlib import Path
 from typing import Any
 
-from ..face import FaceFinder
 from ..model import Model
+from ..vision.face import FaceFinder
 
 # Installed, this is the `foveal` folder. In an editable install it is the clone.
 _ROOT = Path(__file__).parents[2]

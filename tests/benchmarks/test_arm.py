@@ -2,8 +2,8 @@ import copy
 
 import pytest
 
-from foveal.benchmarks.arm import Difference, save_demo_frames
-from foveal.benchmarks.arm_samples import run_every_file
+from foveal.benchmarks.arm.check import Difference, save_demo_frames
+from foveal.benchmarks.arm.samples import run_every_file
 
 
 @pytest.fixture(scope="module")

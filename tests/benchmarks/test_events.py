@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from foveal.benchmarks.event_scores import Scores, TrueEvent, format_scores
-from foveal.benchmarks.events import write_script
-from foveal.device.events import BlinkEvent
+from foveal.benchmarks.events.measure import write_script
+from foveal.benchmarks.events.scores import Scores, TrueEvent, format_scores
+from foveal.device.stream.events import BlinkEvent
 
 
 def test_merged_split_and_invented_events_are_each_counted():

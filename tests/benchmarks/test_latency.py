@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from foveal.benchmarks import latency_startup, timing
+from foveal.benchmarks import timing
+from foveal.benchmarks.latency import startup
 from foveal.cli.main import main
+from foveal.device.host.board import PiState
 from foveal.device.model import Model
-from foveal.device.pi.board import PiState
 
 
 def write_video(path, images):
@@ -23,7 +24,7 @@ def write_video(path, images):
 
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
-    monkeypatch.setattr(latency_startup, "_STARTS", 1)
+    monkeypatch.setattr(startup, "_STARTS", 1)
     command = ["bench", "latency", "--frames", "2", "--output", str(tmp_path / "out")]
     return lambda *options: CliRunner().invoke(main, [*command, *map(str, options)], catch_exceptions=False)
 

@@ -12,8 +12,8 @@ from foveal.benchmarks.peers import install
 from foveal.benchmarks.peers.contestant import Contestant, Job
 from foveal.cli.bench.peers import PEER_NAMES
 from foveal.cli.main import main
+from foveal.common.tables import read_table
 from foveal.device import FovealError
-from foveal.device.tables import read_table
 
 # It reads the target from a picture's first pixel, and sees nobody in a black one.
 FAKE_ADAPTER = """

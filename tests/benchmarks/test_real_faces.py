@@ -3,8 +3,8 @@
 import cv2
 import pytest
 
-from foveal.benchmarks.accuracy import run_trials
-from foveal.benchmarks.trials import Picture, Trial, read_trials, score
+from foveal.benchmarks.accuracy.run import run_trials
+from foveal.benchmarks.accuracy.trials import Picture, Trial, read_trials, score
 from foveal.device import Tracker
 
 
@@ -21,8 +21,8 @@ def test_accuracy_on_real_faces(real_data):
     run = run_trials(trials, lambda setup: Tracker(setup=setup))
     errors = score(trials, run.predictions)
     published = {"none": 14.11, "one": 10.52, "five": 8.06, "nine": 7.32, "later": 8.82}
-    # Other processors round differently.
-    assert errors == pytest.approx(published, abs=0.4)
+    # Other processors round differently, by under half of this. Leaving out the embedding costs more.
+    assert errors == pytest.approx(published, abs=0.15)
     assert run.refused == []
     assert all(0.6 < sum(inside) / len(inside) < 0.85 for inside in run.inside.values())
 

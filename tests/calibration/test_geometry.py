@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foveal.calibration.errors import FovealError
 from foveal.calibration.geometry import Lens, Setup, angle_between_deg, angles_of, direction_of, unit
+from foveal.common.errors import FovealError
 
 SCREEN_MM = (400, 200)
 SIN_30, COS_30 = 0.5, math.sqrt(3) / 2

@@ -9,8 +9,8 @@ from click.testing import CliRunner
 from foveal.cli.main import main
 from foveal.device import Tracker
 from foveal.device.doctor import picture, system
+from foveal.device.host.board import PiState
 from foveal.device.model import SHIPPED_FOLDER
-from foveal.device.pi.board import PiState
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def test_damaged_model_is_named(doctor, tmp_path):
 )
 def test_rate_is_the_cameras_even_when_the_tracker_skips_frames(frames_in_2_s, frame_s, problems):
     camera = {"state": "running", "name": "A", "frame_px": (640, 480), "nominal_rate_hz": 30}
-    trial = picture.Trial(camera, stamps=[(5, 1.0), (5 + frames_in_2_s, 3.0)], tracking_s=[frame_s])
+    trial = picture.CameraTest(camera, stamps=[(5, 1.0), (5 + frames_in_2_s, 3.0)], tracking_s=[frame_s])
     trial.reasons["no_face"] = 2
     assert [finding.topic for finding in picture.judge(trial) if finding.fix] == [*problems, "Face"]
 

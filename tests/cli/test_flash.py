@@ -52,7 +52,7 @@ def test_card_gets_a_wheel_that_installs_and_a_repeat_changes_nothing(boot, tmp_
     (wheel,) = boot.glob("foveal/*.whl")
     pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--no-compile", "--quiet"]
     subprocess.run([*pip, "--target", tmp_path / "site", wheel], check=True)
-    assert (tmp_path / "site/foveal/device/face_models/face_landmark.tflite").is_file()
+    assert (tmp_path / "site/foveal/device/vision/face_models/face_landmark.tflite").is_file()
     with zipfile.ZipFile(wheel) as archive:
         assert not [name for name in archive.namelist() if "__pycache__" in name or "tests/" in name]
     (installed,) = Distribution.discover(path=[str(tmp_path / "site")])

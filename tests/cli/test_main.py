@@ -11,10 +11,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from foveal.calibration.errors import FovealError
-from foveal.cli import main as main_module
 from foveal.cli.main import main
-from foveal.device.sources import MAX_PICTURE_PIXELS
+from foveal.common.errors import FovealError
 
 
 def run_failing(monkeypatch, error, name="track"):
@@ -40,20 +38,24 @@ def test_expected_failure_is_one_line(monkeypatch, error, line):
 
 
 @pytest.mark.parametrize(
-    ("name", "module", "extra"),
+    ("words", "module", "extra"),
     [
-        ("train", "torch", "train"),
-        ("export", "torch", "export"),
-        ("render", "moderngl", "train"),
-        ("track", "onnxruntime", "onnx"),
-        ("bench", "matplotlib.pyplot", "bench"),
-        ("run", "pylsl", "lsl"),
+        ("train . --output run", "torch", "train"),
+        (f"export {__file__} --output model", "torch", "export"),
+        ("render renders", "moderngl", "train"),
+        ("bench rendered", "moderngl", "train"),
+        ("bench daemon", "psutil", "bench"),
+        ("study kappa", "torch", "study"),
+        ("run --lsl --port 0", "pylsl", "lsl"),
     ],
 )
-def test_missing_extra_names_its_install_command(monkeypatch, name, module, extra):
-    result = run_failing(monkeypatch, ModuleNotFoundError(name=module), name)
-    assert result.exit_code == 1
-    assert f'pip install -e ".[{extra}]"' in result.output
+def test_missing_extra_names_its_install_command(tmp_path, words, module, extra):
+    script = f"import sys; sys.modules[{module!r}] = None; from foveal.cli.main import main; main()"
+    result = subprocess.run(
+        [sys.executable, "-c", script, *words.split()], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.returncode == 1
+    assert f'pip install -e ".[{extra}]"' in result.stderr
 
 
 @pytest.mark.parametrize("error", [ZeroDivisionError(), ModuleNotFoundError(name="misspelt")])
@@ -100,7 +102,6 @@ def test_help_imports_nothing_heavy():
 
 
 def test_huge_picture_is_refused_from_its_header(tmp_path, monkeypatch):
-    assert main_module._MAX_PICTURE_PIXELS == MAX_PICTURE_PIXELS
     monkeypatch.delenv("OPENCV_IO_MAX_IMAGE_PIXELS", raising=False)
     # Only the header is huge, so decoding would call this file damaged instead.
     content = bytearray(cv2.imencode(".png", np.zeros((8, 8), np.uint8))[1])

@@ -10,8 +10,9 @@ import pytest
 from click.testing import CliRunner
 
 from foveal.cli.main import main
-from foveal.device import Profile, gaze_table
-from foveal.device.demo import CLIP_FOLDER
+from foveal.device import Profile
+from foveal.device.offline import gaze_table
+from foveal.device.offline.demo import CLIP_FOLDER
 from foveal.device.sources import Frame, Source
 
 SCREEN = ("--screen-mm", "344x194")
@@ -81,10 +82,10 @@ def test_profile_serves_other_sizes_and_says_when_the_view_differs(targets, prof
         assert (said.count("\n"), points) == (1, pytest.approx(right, abs=0.08))
 
     said, _ = track(altered(targets, lambda image: image[60:-60]), *profile)
-    assert said.count("640x360 have another field of view") == 1
+    assert said.count("640x360, which have another field of view") == 1
     narrow = altered(targets, lambda image: image[:, 170:-170])
     said, points = track(narrow, *profile, status=1)
-    assert ("300x480 have another field of view" in said, points) == (True, None)
+    assert ("300x480, which have another field of view" in said, points) == (True, None)
     assert track(narrow, *profile, "--fov-deg", 54.4)[1] == pytest.approx(right, abs=0.08)
 
 
@@ -158,7 +159,7 @@ def test_camera_settings_are_kept_in_the_profile(targets):
     )
     foveal("calibrate", "--from", targets, "--profile", "p", "--add")
     profile = Profile.load("p")
-    assert (profile.setup.camera_mm, profile.setup.fov_deg, len(profile.sittings)) == ((172, -30, 5), 68, 2)
+    assert (profile.setup.camera_mm, profile.setup.fov_deg, len(profile.sessions)) == ((172, -30, 5), 68, 2)
 
 
 def test_video_gives_one_row_a_frame_and_an_overlay(tmp_path):

@@ -4,10 +4,11 @@ import sys
 
 import pytest
 
-from foveal.calibration.errors import FovealError
+from foveal.calibration.personal import Prior
+from foveal.common.errors import FovealError
 from foveal.device.model import FORMAT_VERSION, Model, write_manifest
 
-PRIOR = {"offset_deg": [1.0, 2.0], "anything": {"else": None}}
+PRIOR = Prior(gain=0.5)
 both_backends = pytest.mark.parametrize("backend", ["tflite", "onnx"])
 
 
@@ -48,7 +49,7 @@ def test_a_manifest_that_is_not_one_is_refused(folder, content):
 @pytest.mark.parametrize("field", ["version", "weights_id", "sha256", "contract", "prior"])
 def test_a_missing_field_is_named(folder, field):
     edit_manifest(folder, lambda manifest: manifest.pop(field))
-    with pytest.raises(FovealError, match=f"no valid `{field}`"):
+    with pytest.raises(FovealError, match=f"missing required field `{field}`"):
         Model.open(folder)
 
 
@@ -110,3 +111,7 @@ def test_importing_loads_no_runtime():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout
     assert not {"torch", "onnx", "onnxruntime", "ai_edge_litert"} & set(printed.split())
+
+
+def test_shipped_manifest_has_the_prior_that_a_new_export_gets():
+    assert Model.open().prior == Prior()

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from foveal.device import CalibrationError, FovealError, Profile, Reason, Tracker
-from foveal.device.demo import SETUP
 from foveal.device.model import SHIPPED_FOLDER
+from foveal.device.offline.demo import SETUP
 
 BLINK_FRAMES = (28, 29, 30)
 
@@ -118,7 +118,7 @@ def test_worsening_picture_stays_near_or_turns_invalid(tracker, face, spoil):
         sample = tracker.process(frame)
         if sample.valid:
             moved_mm = np.hypot(*np.subtract((sample.x, sample.y), (clean.x, clean.y)) * SETUP.screen_mm)
-            assert moved_mm < 2 * sample.error_mm
+            assert moved_mm < min(2 * sample.error_mm, 90)
     assert sample.reason is not None
 
 
@@ -170,7 +170,7 @@ def test_saved_profile_gives_the_same_samples_on_both_backends(profile, tracker,
 
 
 def test_profile_keeps_only_small_grey_crops(profile):
-    crops = [evidence.crop for sitting in profile.sittings for evidence in sitting.evidence]
+    crops = [evidence.crop.pixels for session in profile.sessions for evidence in session.evidence]
     assert len(crops) == 18
     assert all(crop.ndim == 2 and crop.size < 640 * 480 / 8 for crop in crops)
 
@@ -215,13 +215,20 @@ def test_one_target_corrects_a_drift(tracker, demo_frames):
     ]
     for _ in range(2):
         outcome = tracker.calibrate(middle, "touch-up")
-    assert [sitting.touch_up for sitting in outcome.profile.sittings] == [False, True]
+    assert [session.touch_up for session in outcome.profile.sessions] == [False, True]
     assert error_mm(tracker, test, drift) < 0.5 * before_mm
 
 
-def test_added_sitting_is_kept_beside_the_first(tracker, demo_frames):
+def test_touch_up_while_looking_at_a_far_corner_is_refused(tracker, profile, demo_frames):
+    corner = [(frame, (0.5, 0.5)) for frame, target in demo_frames["calibration"] if target == (0.06, 0.92)]
+    with pytest.raises(CalibrationError, match="too far for a touch-up"):
+        tracker.calibrate(corner, "touch-up")
+    assert tracker.profile is profile
+
+
+def test_added_session_is_kept_beside_the_first(tracker, demo_frames):
     tracker.calibrate(demo_frames["test"][2::12], "add").profile.save("both")
-    assert [sitting.target_count for sitting in Profile.load("both").sittings] == [9, 6]
+    assert [session.target_count for session in Profile.load("both").sessions] == [9, 6]
 
 
 def test_added_frames_must_be_of_the_profiles_size(tracker, face):
@@ -252,14 +259,14 @@ def test_time_must_be_a_number(tracker, face, time_s):
 
 
 @pytest.mark.parametrize(
-    "damage", ["cut short", "flipped byte", "not a number", "wrong shape", "no sittings"]
+    "damage", ["cut short", "flipped byte", "not a number", "wrong shape", "no sessions"]
 )
 def test_damaged_profile_is_one_error_that_names_it(profile, tmp_path, damage):
     layers = profile.layers
     changes = {
         "not a number": {"layers": dataclasses.replace(layers, covariance=layers.covariance * np.nan)},
         "wrong shape": {"layers": dataclasses.replace(layers, centre=layers.centre[:1])},
-        "no sittings": {"sittings": ()},
+        "no sessions": {"sessions": ()},
     }
     path = dataclasses.replace(profile, **changes.get(damage, {})).save(tmp_path / "broken")
     content = bytearray(path.read_bytes())
@@ -271,8 +278,8 @@ def test_damaged_profile_is_one_error_that_names_it(profile, tmp_path, damage):
 
 def test_profile_of_format_1_opens_and_refits(demo_frames):
     """The file was fitted with weights that are not the shipped ones. It must never be made again."""
-    stored = Profile.load(Path(__file__).parent / "format-1.foveal")
+    stored = Profile.load(Path(__file__).parents[1] / "released/other-weights.foveal")
     tracker = Tracker(profile=stored)
     assert tracker.profile.fitted_with != stored.fitted_with
-    assert (stored.setup, stored.sittings[0].target_count) == (SETUP, 9)
+    assert (stored.setup, stored.sessions[0].target_count) == (SETUP, 9)
     assert error_mm(tracker, demo_frames["test"][::3]) < 25

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from foveal.device.normalise import VIEW_EYES_PX, VIEW_SIZE_PX, network_inputs
-from foveal.training.network import EyeNetwork, Shape
+from foveal.training.networks.eye import EyeNetwork, Shape
 
 SMALL = Shape(eye_channels=(8, 8, 8, 8, 16, 16), face_channels=(8, 8, 8, 8), hidden=32)
 

@@ -8,15 +8,16 @@ import onnx
 import pytest
 import torch
 
-from foveal.calibration.errors import FovealError
-from foveal.device import outputs
-from foveal.device.litert import open_interpreter
+from foveal.calibration.personal import Prior
+from foveal.common.errors import FovealError
 from foveal.device.model import Model
 from foveal.device.normalise import network_inputs
+from foveal.device.vision import columns
+from foveal.device.vision.litert import open_interpreter
 from foveal.export.exporter import export_model
-from foveal.training.network import Shape, weights_id
+from foveal.training.networks.eye import Shape, weights_id
 
-PRIOR = {"offset_deg": [3.5, 4.0], "gain": {"spread": 0.2}}
+PRIOR = {"gain": 0.5}
 VARIANTS = [("tflite", "int8"), ("tflite", "float"), ("onnx", "int8"), ("onnx", "float")]
 every_file = pytest.mark.parametrize(("backend", "precision"), VARIANTS)
 
@@ -48,7 +49,7 @@ def contents(folder):
 
 def test_manifest_describes_the_export(model, network):
     assert model.variants == VARIANTS
-    assert model.prior == PRIOR
+    assert model.prior == Prior(gain=0.5)
     assert model.weights_id == weights_id(network)
 
 
@@ -69,8 +70,8 @@ def test_report_gives_the_difference_on_the_held_out_views(
     with torch.no_grad():
         differences = (rows_of(model.load(backend, precision), views) - network(*patches).numpy())[-32:]
     # Near straight ahead, yaw and pitch are as good as Cartesian.
-    for columns, reported_deg in [(outputs.AXIS_DEG, report.axis_deg), (outputs.GAZE_DEG, report.gaze_deg)]:
-        assert reported_deg == pytest.approx(np.hypot(*differences[:, columns].T).mean(), abs=0.002)
+    for pair, reported_deg in [(columns.AXIS_DEG, report.axis_deg), (columns.GAZE_DEG, report.gaze_deg)]:
+        assert reported_deg == pytest.approx(np.hypot(*differences[:, pair].T).mean(), abs=0.002)
     assert report.size_bytes == (model.folder / report.name).stat().st_size
     assert report.latency_ms > 0
 
@@ -78,7 +79,7 @@ def test_report_gives_the_difference_on_the_held_out_views(
 def test_backends_agree_more_closely_than_either_does_with_pytorch(exported, views):
     model, reports = exported
     differences = rows_of(model.load("tflite"), views) - rows_of(model.load("onnx"), views)
-    assert np.hypot(*differences[:, outputs.GAZE_DEG].T).mean() < reports["int8.onnx"].gaze_deg / 2
+    assert np.hypot(*differences[:, columns.GAZE_DEG].T).mean() < reports["int8.onnx"].gaze_deg / 2
 
 
 @every_file
@@ -95,7 +96,7 @@ def test_each_call_gives_a_fresh_float32_array(model, views, backend, precision)
     first = run(*network_inputs(views[0]))
     kept = first.copy()
     second = run(*network_inputs(views[1]))
-    assert (first.dtype, first.shape) == (np.float32, (2, outputs.TAUGHT_COUNT + Shape.hidden))
+    assert (first.dtype, first.shape) == (np.float32, (2, columns.SUPERVISED_COUNT + Shape.hidden))
     assert np.array_equal(first, kept)
     assert not np.array_equal(first, second)
 
@@ -150,7 +151,7 @@ def test_a_network_that_quantises_badly_is_not_written(make_network, views, tmp_
     network = make_network()
     export_model(network, views, tmp_path / "old", PRIOR)
     before = contents(tmp_path / "old")
-    network.output_scale[outputs.GAZE_DEG] *= 20
+    network.output_scale[columns.GAZE_DEG] *= 20
     for name in ("old", "new"):
         with pytest.raises(FovealError, match=r"int8\.tflite differs from PyTorch .* limit is 0\.3"):
             export_model(network, views, tmp_path / name, PRIOR)

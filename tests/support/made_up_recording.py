@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from foveal.calibration.geometry import Setup
-from foveal.calibration.plan import VALIDATION_TARGETS
 from foveal.calibration.quality import Quality, Viewing, measure_target
-from foveal.device.daemon.messages import Gaze, Marker, Notice
-from foveal.device.daemon.recording import Recorder
-from foveal.device.events import BlinkEvent, FixationEvent
+from foveal.calibration.routine.plan import VALIDATION_TARGETS
+from foveal.device.stream.events import BlinkEvent, FixationEvent
+from foveal.device.stream.messages import Gaze, Marker, Notice
+from foveal.device.stream.recording import Recorder, start_notice
 
 VIEWING = Viewing((344, 194), 500)
 START_S = 1000.0
@@ -34,7 +34,7 @@ def write_recording(path, duration_s, screen_origin="settings", profile_deleted_
         "screen": {"origin": screen_origin},
         "setup": asdict(Setup(VIEWING.screen_mm)),
     }
-    recorder = Recorder(path, {"time_s": START_S, "foveal_version": "0.1.0"})
+    recorder = Recorder(path, start_notice(START_S, None))
     recorder.add(Notice("status", {"time_s": START_S, **status}))
     recorder.add(Notice("calibration", {"time_s": START_S, "passed": True, "after": asdict(quality)}))
     for message in _messages(round(duration_s / FIXATION_S)):
@@ -56,10 +56,25 @@ def _messages(fixation_count):
         for step, (x, y) in enumerate(random.normal(centre, (0.006, 0.01), (12, 2)).round(5).tolist()):
             time_s, frame = from_s + step / 30, 12 * index + step
             if blinks and step >= 9:
-                yield Gaze(time_s, False, "blink", frame)
+                yield Gaze(time_s, False, "blink", frame=frame)
             elif step != 4:
                 yield Gaze(
-                    time_s, True, None, frame, x, y, x, y, 2.5, 21.5, -9.5, 4.25, 0.0, 15.0, 500.0, 0.9
+                    time_s,
+                    True,
+                    None,
+                    x,
+                    y,
+                    2.5,
+                    21.5,
+                    -9.5,
+                    4.25,
+                    0.0,
+                    15.0,
+                    500.0,
+                    0.9,
+                    frame=frame,
+                    smooth_x=x,
+                    smooth_y=y,
                 )
         yield FixationEvent(from_s, (8 if blinks else 11) / 30, *centre, ended=True)
         if blinks:

@@ -7,10 +7,10 @@ import numpy as np
 from rendered_person import FRAME_PX, OPEN_FRAMES, PLACES, SETUP, VIDEO_PATH
 
 from foveal.training.assets.pack import Assets, prepare_assets
-from foveal.training.render.person import Person
-from foveal.training.render.sitting import Sitting
+from foveal.training.render.person import Avatar
+from foveal.training.render.scene import Scene
+from foveal.training.render.sensor import GOOD_WEBCAM
 from foveal.training.render.studio import Studio
-from foveal.training.render.webcam import GOOD_WEBCAM
 
 # Training draws its people from seeds of two numbers, so it cannot have met this one.
 SEED = (3, 0, 1)
@@ -21,10 +21,10 @@ KAPPA_DEG = np.array([(9.0, -2.5), (-1.0, -2.5)])
 def main():
     studio = Studio(Assets.load(prepare_assets(None)))
     random = np.random.default_rng(SEED)
-    person = Person.draw(random, studio.assets)
+    person = Avatar.draw(random, studio.assets)
     person = replace(person, eyes=replace(person.eyes, kappa_deg=KAPPA_DEG), glasses=None)
-    sitting = replace(
-        Sitting.draw(random, person, SETUP),
+    session = replace(
+        Scene.draw(random, person, SETUP),
         webcam=GOOD_WEBCAM,
         position_mm=np.array([0, 15, 470]),
         head_bias_deg=np.array([0, 6, 0]),
@@ -35,8 +35,8 @@ def main():
     for place, turn_deg in PLACES.items():
         for closure in (*[0.0] * OPEN_FRAMES, 1.0):
             target_mm = SETUP.point_mm(place) + random.normal(0, 1, 3)
-            pose = sitting.looking_at(target_mm, random.normal(0, 0.5, 3), np.array([*turn_deg, 0]))
-            video.write(studio.frame(random, person, sitting, replace(pose, closure=closure), FRAME_PX)[0])
+            pose = session.looking_at(target_mm, random.normal(0, 0.5, 3), np.array([*turn_deg, 0]))
+            video.write(studio.frame(random, person, session, replace(pose, closure=closure), FRAME_PX)[0])
     video.release()
 
 

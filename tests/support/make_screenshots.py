@@ -12,8 +12,8 @@ from PIL import Image
 from rendered_person import FakeCamera
 
 from foveal.device.daemon.core import Daemon
-from foveal.device.daemon.server import serving_in_background
 from foveal.device.daemon.settings import Settings
+from foveal.device.daemon.web.server import serving_in_background
 
 
 def photograph(page, camera, folder):

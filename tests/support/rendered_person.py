@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from foveal.calibration.geometry import Setup
-from foveal.calibration.plan import HEAD_TURNS, LAYOUTS, VALIDATION_TARGETS
+from foveal.calibration.routine.plan import HEAD_TURNS, LAYOUTS, VALIDATION_TARGETS
 from foveal.device import FovealError
 from foveal.device.sources import Frame, Source, open_source
 

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from foveal.calibration.geometry import direction_of
-from foveal.training.dataset import FRAMES_PER_PERSON, LABEL, Shot, write_shard
+from foveal.training.data.shards import FRAMES_PER_PERSON, LABEL, LabelledImage, write_shard
 
 
-def cartoon(random) -> Shot:
+def cartoon(random) -> LabelledImage:
     """Two discs whose dark centres follow the gaze."""
     gaze_deg, eyes_px = random.uniform(-20, 20, 2), np.array([(60.0, 45), (130, 45)])
     picture = np.full((128, 192), 140, np.uint8)
@@ -21,7 +21,7 @@ def cartoon(random) -> Shot:
         (0, 0, -1),
     )
     label["gaze"] = label["optical_axes"] = direction_of(gaze_deg)
-    return Shot(cv2.imencode(".jpg", picture)[1].tobytes(), label)
+    return LabelledImage(cv2.imencode(".jpg", picture)[1].tobytes(), label)
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch import nn
 
-from foveal.calibration.errors import FovealError
+from foveal.common.errors import FovealError
 from foveal.training.descent import descend, trapezoid
 
 

@@ -5,28 +5,31 @@ import subprocess
 import sys
 import tracemalloc
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
 from rendered_person import SETUP, pictures
-from saved_sittings import write_mpii_person, write_sitting
+from saved_sessions import write_mpii_person, write_session
 
-from foveal.calibration.errors import FovealError
+from foveal.calibration.routine.plan import LAYOUTS
 from foveal.cli.main import main
-from foveal.device import Tracker, outputs
+from foveal.common.errors import FovealError
+from foveal.common.tables import TargetRow
+from foveal.device import Tracker
 from foveal.device.model import SHIPPED_FOLDER, read_manifest
-from foveal.export.exporter import export_model
-from foveal.training import loop
-from foveal.training.batches import Batches
-from foveal.training.crops import crop_sittings
-from foveal.training.data import find_data
-from foveal.training.dataset import Renders
+from foveal.device.vision import columns
+from foveal.training import train
+from foveal.training.data import crops
+from foveal.training.data.batches import Batches
+from foveal.training.data.crops import crop_sessions
+from foveal.training.data.discover import find_data
+from foveal.training.data.shards import Renders
 from foveal.training.losses import drift, loss_terms, total_loss
-from foveal.training.network import SHIPPED_CHECKPOINT, load_network, weights_id
+from foveal.training.networks.eye import SHIPPED_CHECKPOINT, load_network, weights_id
 from foveal.training.recipe import FINE_TUNING_RECIPE, Recipe
 
 BRIEF = replace(Recipe.read(FINE_TUNING_RECIPE), steps=2, people_per_step=2, validation_people=2)
@@ -45,13 +48,13 @@ def _no_pictures_of_curves(monkeypatch):
 def recordings(tmp_path_factory):
     folder = tmp_path_factory.mktemp("recordings")
     for take in (0, 1):
-        write_sitting(folder / f"calibration-{take}", take)
+        write_session(folder / f"calibration-{take}", take)
     return folder
 
 
 @pytest.fixture(scope="module")
 def real(recordings, tmp_path_factory):
-    return crop_sittings(find_data([recordings]).sittings, tmp_path_factory.mktemp("crops"), pytest.fail)
+    return crop_sessions(find_data([recordings]).sessions, tmp_path_factory.mktemp("crops"), pytest.fail)
 
 
 def test_the_shipped_checkpoint_is_the_shipped_model():
@@ -80,71 +83,71 @@ def test_fine_tuning_learns_gaze_and_gives_a_model_that_tracks(recordings, tmp_p
     np.testing.assert_allclose(*(t.process(open_eyes[3]).eyes_px for t in (tuned, shipped)), atol=0.5)
 
 
-def test_non_commercial_data_shows_even_after_another_fine_tuning(cartoons, tmp_path, monkeypatch):
-    # The shipped network never saw cartoons. Quantised on a few, it lands either side of the usual limit.
-    monkeypatch.setattr("foveal.export.exporter.export_model", partial(export_model, limit_deg=1.0))
+def test_non_commercial_data_shows_even_after_another_fine_tuning(cartoons, tmp_path):
     write_mpii_person(tmp_path / "mpii/p00", days=1)
     (tmp_path / "r.toml").write_text("steps = 1\npeople_per_step = 2\nvalidation_people = 1")
     common = [cartoons, "--recipe", tmp_path / "r.toml", "--output"]
     foveal("train", tmp_path / "mpii", *common, tmp_path / "first")
     foveal("train", "--from", tmp_path / "first/network.pt", *common, tmp_path / "second")
-    quickly = ["--renders", cartoons, "--views", 32, "--int8-only"]
-    exported = foveal("export", tmp_path / "second/network.pt", *quickly, "--output", tmp_path / "model")
+    # On faces, since the shipped network never saw cartoons, and quantises badly on them.
+    quickly = ["--views", 32, "--int8-only"]
+    exported = foveal("export", tmp_path / "first/network.pt", *quickly, "--output", tmp_path / "model")
     assert "Licence: CC BY-NC-SA 4.0. Commercial use: forbidden" in exported.output
     manifest = json.loads((tmp_path / "model/manifest.json").read_text())
     assert manifest["commercial_use"] == "forbidden"
     assert [origin["commercial_use"] for origin in manifest["data"]] == ["allowed", "forbidden"]
+    assert load_network(tmp_path / "second/network.pt").trained_on == manifest["data"]
 
 
 def test_outputs_that_real_frames_do_not_label_are_pulled_back_to_the_first_network(real, cartoons):
     batch = Batches(BRIEF, Renders(find_data([cartoons]).render_shards), real).at(0)
-    rows = torch.full((len(batch.eyes), outputs.TAUGHT_COUNT), 0.5, requires_grad=True)
+    rows = torch.full((len(batch.eyes), columns.SUPERVISED_COUNT), 0.5, requires_grad=True)
     rendered_rows, real_rows = slice(0, 32), slice(32, 64)
-    unlabelled = np.r_[outputs.AXIS_DEG, outputs.AXIS_LOG_SIGMA, outputs.HEAD_DEG, outputs.OPENNESS]
+    unlabelled = np.r_[columns.AXIS_DEG, columns.AXIS_LOG_SIGMA, columns.HEAD_DEG, columns.OPENNESS]
 
     (taught,) = torch.autograd.grad(total_loss(loss_terms(rows, batch)), rows)
     assert taught[rendered_rows, unlabelled].any(0).all()
-    assert taught[real_rows, outputs.GAZE_DEG].any()
+    assert taught[real_rows, columns.GAZE_DEG].any()
     assert not taught[real_rows, unlabelled].any()
 
     (pulled,) = torch.autograd.grad(drift(rows, rows.detach() - 1, batch), rows)
-    assert (pulled[real_rows, np.r_[unlabelled, outputs.EYE_OFFSET_PX, outputs.PRESENCE_LOGIT]] > 0).all()
-    assert not pulled[:, outputs.GAZE_DEG].any()
+    assert (pulled[real_rows, np.r_[unlabelled, columns.EYE_OFFSET_PX, columns.PRESENCE_LOGIT]] > 0).all()
+    assert not pulled[:, columns.GAZE_DEG].any()
     assert not pulled[rendered_rows].any()
 
 
-def test_a_held_out_sitting_is_never_trained_on(real, tmp_path):
+def test_a_held_out_session_is_never_trained_on(real, tmp_path):
     (taught, held_out), missing = real[0], [tmp_path / "missing.npz"]
     Batches(BRIEF, Renders([]), [[taught, missing]]).at(0)
-    assert Batches(BRIEF, Renders([]), [[missing, held_out]]).held_out_sittings()
+    assert Batches(BRIEF, Renders([]), [[missing, held_out]]).held_out_sessions()
     with pytest.raises(FileNotFoundError):
         Batches(replace(BRIEF, validation_sittings=0), Renders([]), [[taught, missing]]).at(0)
 
 
-def test_a_sitting_that_calibration_would_refuse_is_left_out(recordings, tmp_path):
-    mirrored, warnings = write_sitting(tmp_path / "mirrored", move=lambda x, y: (1 - x, y)), []
-    sittings = find_data([mirrored, recordings / "calibration-0"]).sittings
-    assert len(crop_sittings(sittings, tmp_path / "crops", warnings.append)) == 1
+def test_a_session_that_calibration_would_refuse_is_left_out(recordings, tmp_path):
+    mirrored, warnings = write_session(tmp_path / "mirrored", move=lambda x, y: (1 - x, y)), []
+    sessions = find_data([mirrored, recordings / "calibration-0"]).sessions
+    assert len(crop_sessions(sessions, tmp_path / "crops", warnings.append)) == 1
     assert "are the pictures mirrored" in warnings[0]
-    with pytest.raises(FovealError, match=r"no sitting can be trained on.*mirrored"):
-        crop_sittings(sittings[:1], tmp_path / "crops", warnings.append)
+    with pytest.raises(FovealError, match=r"no session can be trained on.*mirrored"):
+        crop_sessions(sessions[:1], tmp_path / "crops", warnings.append)
 
 
 def test_unusable_data_is_named(recordings, tmp_path):
     with pytest.raises(FovealError, match="holds no renders"):
         find_data([tmp_path])
-    (write_sitting(tmp_path / "bare") / "trials.csv").unlink()
+    (write_session(tmp_path / "bare") / "trials.csv").unlink()
     with pytest.raises(FovealError, match="--screen-mm"):
         find_data([tmp_path])
     start = load_network(SHIPPED_CHECKPOINT)
     with pytest.raises(FovealError, match="keeps the network's size"):
-        loop.train(replace(BRIEF, hidden=8), find_data([recordings]), tmp_path / "run", "cpu", start=start)
+        train.train(replace(BRIEF, hidden=8), find_data([recordings]), tmp_path / "run", "cpu", start=start)
 
 
 def test_a_run_that_diverges_says_so(cartoons, tmp_path):
     recipe, start = replace(BRIEF, steps=30, learning_rate=1.0), load_network(SHIPPED_CHECKPOINT)
     with pytest.raises(FovealError, match="diverged"):
-        loop.train(recipe, find_data([cartoons]), tmp_path, "cpu", start=start)
+        train.train(recipe, find_data([cartoons]), tmp_path, "cpu", start=start)
 
 
 def test_memory_does_not_grow_with_the_renders(cartoons):
@@ -182,3 +185,14 @@ def test_two_processes_under_torchrun_agree_with_one(cartoons, tmp_path):
     weights = (load_network(tmp_path / name / "network.pt").state_dict() for name in ("one", "two"))
     # A single step moves a weight by up to 0.004.
     torch.testing.assert_close(*weights, atol=1e-4, rtol=1e-4)
+
+
+def test_two_people_whose_files_have_the_same_names_and_sizes_get_their_own_crops(tmp_path):
+    sessions = []
+    for take in (0, 1):
+        (tmp_path / str(take)).mkdir()
+        rows = [TargetRow(tmp_path / f"{take}/{index}.bmp", *place) for index, place in enumerate(LAYOUTS[9])]
+        for row in rows:
+            cv2.imwrite(str(row.image), pictures()[row.x, row.y][take])
+        sessions.append(rows)
+    assert crops._fingerprint(sessions[0], SETUP) != crops._fingerprint(sessions[1], SETUP)

@@ -5,12 +5,12 @@ import re
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from saved_sittings import write_mpii_person
+from saved_sessions import write_mpii_person
 
-from foveal.benchmarks.mpiifacegaze import read_mpiifacegaze
-from foveal.calibration.errors import FovealError
+from foveal.benchmarks.accuracy.mpiifacegaze import read_mpiifacegaze
 from foveal.cli.main import main
-from foveal.training.mpiifacegaze import read_person
+from foveal.common.errors import FovealError
+from foveal.training.data.mpiifacegaze import read_person
 
 
 def test_targets_lie_in_space_where_the_annotations_say(tmp_path):

@@ -1,24 +1,25 @@
 """Most of these need the renderer's sources, in the folder `render` of FOVEAL_DATA."""
 
+import re
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
-from foveal.benchmarks import rendered
-from foveal.calibration.errors import FovealError
+from foveal.benchmarks.accuracy import rendered
 from foveal.calibration.geometry import Lens, Setup, angle_between_deg, angles_of, unit
+from foveal.common.errors import FovealError
 from foveal.device import Tracker
-from foveal.device.face import FaceFinder
+from foveal.device.vision.face import FaceFinder
 from foveal.training.assets.pack import Assets, prepare_assets
-from foveal.training.dataset import read_people
-from foveal.training.render import shards
+from foveal.training.data.shards import read_people
+from foveal.training.render import canvas, shards
 from foveal.training.render.animation import animate
-from foveal.training.render.person import KAPPA_CORRELATION, Person, draw_kappa_deg
-from foveal.training.render.sitting import Sitting
+from foveal.training.render.person import KAPPA_CORRELATION, Avatar, draw_kappa_deg
+from foveal.training.render.scene import Scene
+from foveal.training.render.sensor import GOOD_WEBCAM
 from foveal.training.render.studio import Studio
-from foveal.training.render.webcam import GOOD_WEBCAM
 
 SETUP = Setup((344, 194), fov_deg=30)
 STILL = np.zeros(3)
@@ -37,16 +38,16 @@ def studio(assets_path):
 @pytest.fixture
 def seated(studio):
     random = np.random.default_rng(5)
-    person = replace(Person.draw(random, studio.assets), glasses=None)
-    sitting = replace(
-        Sitting.draw(random, person, SETUP),
+    person = replace(Avatar.draw(random, studio.assets), glasses=None)
+    session = replace(
+        Scene.draw(random, person, SETUP),
         webcam=GOOD_WEBCAM,
         position_mm=np.array([0, 0, 600.0]),
         head_bias_deg=np.array([0, 10, 0]),
         head_follow=np.zeros(2),
         expression={},
     )
-    return person, sitting
+    return person, session
 
 
 def test_kappa_follows_table_1_of_garde_et_al():
@@ -59,14 +60,14 @@ def test_kappa_follows_table_1_of_garde_et_al():
 
 def test_everyone_mixes_three_portraits(studio):
     for seed in range(10):
-        assert len(set(Person.draw(np.random.default_rng(seed), studio.assets).sitters)) == 3
+        assert len(set(Avatar.draw(np.random.default_rng(seed), studio.assets).sitters)) == 3
 
 
 def test_visual_axes_meet_the_target_and_lie_nasal_of_and_above_the_optical(studio, seated):
-    person, sitting = seated
+    person, session = seated
     person = replace(person, eyes=replace(person.eyes, kappa_deg=np.array([(5.0, 2), (3, 4)])))
-    pose = sitting.looking_at(SETUP.point_mm((0.6, 0.1)), STILL, STILL)
-    truth = animate(studio.assets.head, person, sitting, pose).truth
+    pose = session.looking_at(SETUP.point_mm((0.6, 0.1)), STILL, STILL)
+    truth = animate(studio.assets.head, person, session, pose).truth
     assert angle_between_deg(truth.visual_axes, unit(pose.target_mm - truth.eyes_mm)).max() < 0.5
     kappa_deg = angles_of(truth.visual_axes) - angles_of(truth.optical_axes)
     assert kappa_deg == pytest.approx(np.array([(-5, 2), (3, 4)]), abs=0.1)
@@ -74,17 +75,17 @@ def test_visual_axes_meet_the_target_and_lie_nasal_of_and_above_the_optical(stud
 
 @pytest.mark.parametrize("target", [(0.2, 0.1), (0.5, 0), (0.8, 0.3)])
 def test_pupil_is_drawn_on_the_optical_axis(studio, seated, target):
-    person, sitting = seated
+    person, session = seated
     # A pure green iris, wide lids and no reflections, so that the pupil can be found by colour.
     eyes = replace(
         person.eyes, iris_map=np.full((4, 4, 3), (0, 255, 0), np.uint8), wetness=0, pupil_shift_mm=np.zeros(2)
     )
     person = replace(person, eyes=eyes, lids=replace(person.lids, rest_mm=np.array([(4.0, -3)] * 2)))
-    sitting = replace(sitting, pupil_radius_mm=1.2)
-    pose = sitting.looking_at(SETUP.point_mm(target), STILL, STILL)
-    frame, truth = studio.frame(np.random.default_rng(0), person, sitting, pose, (1600, 1200))
+    session = replace(session, pupil_radius_mm=1.2)
+    pose = session.looking_at(SETUP.point_mm(target), STILL, STILL)
+    frame, truth = studio.frame(np.random.default_rng(0), person, session, pose, (1600, 1200))
 
-    figure = animate(studio.assets.head, person, sitting, pose)
+    figure = animate(studio.assets.head, person, session, pose)
     centres_mm = person.scale * eyes.centres_mm @ figure.head_to_camera.T + pose.position_mm
     # Refraction shows the pupil 3 mm behind the cornea's tip. A degree of gaze is about one pixel here.
     pupils_mm = centres_mm + person.scale * (eyes.length_mm - 3) * truth.optical_axes
@@ -119,3 +120,15 @@ def test_rendered_benchmark_shows_what_calibration_is_worth(studio):
     errors = rendered.measure_rendered(studio, Tracker(setup=rendered.SETUP), people=1)
     assert errors["targets: 9"][0] < errors["targets: 0"][0]
     assert "moved: 10 cm" in rendered.format_errors(errors)
+
+
+def test_no_smoothstep_has_the_falling_edges_that_glsl_leaves_undefined():
+    edges = re.findall(r"smoothstep\(([^,]+), (-?[\d.]+),", "\n".join(canvas._SHADERS.values()))
+    assert len(edges) > 5
+    for first, second in edges:
+        assert float(first) < float(second) if re.fullmatch(r"-?[\d.]+", first) else float(second) > 0
+
+
+def test_misspelt_uniform_is_an_error():
+    with pytest.raises(TypeError, match="uniform no_such"):
+        canvas.Surface.draw(None, None, no_such=1.0)

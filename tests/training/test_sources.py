@@ -3,7 +3,7 @@ import tarfile
 
 import pytest
 
-from foveal.calibration.errors import FovealError
+from foveal.common.errors import FovealError
 from foveal.training.assets import sources
 
 NAME = "ICT-FaceKit/FaceXModel/head.obj"

@@ -5,16 +5,16 @@ import pytest
 import torch
 from click.testing import CliRunner
 
-from foveal.calibration.errors import FovealError
 from foveal.cli.main import main
-from foveal.device import outputs
+from foveal.common.errors import FovealError
 from foveal.device.model import Model
-from foveal.training import loop
-from foveal.training.data import find_data
-from foveal.training.dataset import FRAMES_PER_PERSON, read_people
-from foveal.training.examples import make_batch
+from foveal.device.vision import columns
+from foveal.training import train
+from foveal.training.data.augment import make_batch
+from foveal.training.data.discover import find_data
+from foveal.training.data.shards import FRAMES_PER_PERSON, read_people
 from foveal.training.losses import loss_terms
-from foveal.training.network import load_network
+from foveal.training.networks.eye import load_network
 from foveal.training.recipe import SHIPPED_RECIPE, Recipe
 
 TINY_TOML = """
@@ -55,26 +55,26 @@ def test_interrupted_run_resumes_to_the_same_weights(cartoons, recipe_path, tmp_
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(loop, "save_curves", interrupt)
+    monkeypatch.setattr(train, "save_curves", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        loop.train(recipe, find_data([cartoons]), tmp_path / "resumed", "cpu")
-    monkeypatch.setattr(loop, "save_curves", lambda *_: None)
+        train.train(recipe, find_data([cartoons]), tmp_path / "resumed", "cpu")
+    monkeypatch.setattr(train, "save_curves", lambda *_: None)
     for name in ("resumed", "whole"):
-        loop.train(recipe, find_data([cartoons]), tmp_path / name, "cpu")
+        train.train(recipe, find_data([cartoons]), tmp_path / name, "cpu")
     resumed, whole = (
         load_network(tmp_path / name / "network.pt").state_dict() for name in ("resumed", "whole")
     )
     torch.testing.assert_close(resumed, whole)
     with pytest.raises(FovealError, match="started with steps = 4, not 9"):
-        loop.train(replace(recipe, steps=9), find_data([cartoons]), tmp_path / "whole", "cpu")
+        train.train(replace(recipe, steps=9), find_data([cartoons]), tmp_path / "whole", "cpu")
 
 
 def test_calibrated_loss_forgives_a_persons_offset_but_not_noise(cartoons):
     batch = make_batch(np.random.default_rng(0), read_people(cartoons))
 
     def calibrated_deg(errors_deg):
-        rows = torch.zeros(len(batch.gaze_deg), 2, outputs.TAUGHT_COUNT)
-        rows[..., outputs.GAZE_DEG] = torch.tensor((batch.gaze_deg + errors_deg)[:, None] * [(1, 1), (-1, 1)])
+        rows = torch.zeros(len(batch.gaze_deg), 2, columns.SUPERVISED_COUNT)
+        rows[..., columns.GAZE_DEG] = torch.tensor((batch.gaze_deg + errors_deg)[:, None] * [(1, 1), (-1, 1)])
         return loss_terms(rows.flatten(0, 1), batch)["calibrated_deg"].item()
 
     signs = np.random.default_rng(1).choice([-4, 4], batch.gaze_deg.shape)
@@ -106,7 +106,7 @@ def test_missing_few_or_damaged_renders_are_named(cartoons, tmp_path):
     with pytest.raises(FovealError, match="no renders"):
         read_people(tmp_path)
     with pytest.raises(FovealError, match="there are 12"):
-        loop.train(Recipe.read(SHIPPED_RECIPE), find_data([cartoons]), tmp_path, "cpu")
+        train.train(Recipe.read(SHIPPED_RECIPE), find_data([cartoons]), tmp_path, "cpu")
     (tmp_path / "people-0.npz").write_bytes((cartoons / "people-0.npz").read_bytes()[:5000])
     with pytest.raises(FovealError, match="damaged"):
         read_people(tmp_path)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
-from ...calibration.files import whole_file
+from ...common.files import whole_file
 from . import sources
 from .head import Head, build_head
 from .portraits import Portraits, build_portraits

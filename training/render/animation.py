@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...calibration.geometry import Array, angles_of, direction_of, unit
+from ...calibration.geometry import angles_of, direction_of, unit
+from ...common.arrays import Array
 from ..assets.head import MOVEMENTS, Head
-from .person import MID_LID, TOWARDS_NOSE, Person
+from .person import MID_LID, TOWARDS_NOSE, Avatar
 from .room import CAMERA_TO_ROOM
-from .sitting import Pose, Sitting
+from .scene import Pose, Scene
 
 _SIDEWAYS_REACH_DEG = 35
 # However they rest, people keep their eyes open enough to see.
@@ -39,7 +40,7 @@ class Figure:
     truth: Truth
 
 
-def animate(head: Head, person: Person, sitting: Sitting, pose: Pose) -> Figure:
+def animate(head: Head, person: Avatar, scene: Scene, pose: Pose) -> Figure:
     head_to_camera = CAMERA_TO_ROOM @ pose.head_to_room
     camera_mm, target_mm = (
         (np.array([np.zeros(3), pose.target_mm]) - pose.position_mm) @ head_to_camera / person.scale
@@ -56,8 +57,8 @@ def animate(head: Head, person: Person, sitting: Sitting, pose: Pose) -> Figure:
 
     # At rest, so that the point does not move with the gaze that it is there to measure.
     eyes_mm = person.vertices_mm[head.lids[:, 0, [0, -1]]].mean(1)
-    if sitting.glasses:
-        eyes_mm = sitting.glasses.apparent(eyes_mm, camera_mm)
+    if scene.glasses:
+        eyes_mm = scene.glasses.apparent(eyes_mm, camera_mm)
     middles = head.lids[..., MID_LID]
     truth = Truth(
         eyes_mm=person.scale * eyes_mm @ head_to_camera.T + pose.position_mm,
@@ -71,7 +72,7 @@ def animate(head: Head, person: Person, sitting: Sitting, pose: Pose) -> Figure:
     return Figure(vertices_mm, rotations, drop_mm, head_to_camera, camera_mm, truth)
 
 
-def _movement_weights(head: Head, person: Person, pose: Pose, turns_deg: Array) -> Array:
+def _movement_weights(head: Head, person: Avatar, pose: Pose, turns_deg: Array) -> Array:
     """[2 sides, MOVEMENTS]."""
     lids = person.lids
     pitch_deg = turns_deg[:, 1:]

@@ -1,6 +1,7 @@
 """The little of OpenGL that the renderer needs."""
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,8 @@ import moderngl
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...calibration.errors import FovealError
-from ...calibration.geometry import Array
+from ...common.arrays import Array
+from ...common.errors import FovealError
 
 # The columns of a vertex, in the order of vertex.glsl's inputs.
 POSITION, IRRADIANCE, NORMAL, DETAIL, PAINT = (
@@ -56,13 +57,21 @@ def strip_triangles(rows: int, columns: int) -> Array:
     return np.concatenate([np.column_stack([a, b, c]), np.column_stack([a, c, d])])
 
 
+_SHADERS = {path.stem: path.read_text() for path in Path(__file__).parent.glob("*.glsl")}
+# The compiler drops the uniforms that a shader does not use, so only the sources can tell a misspelt one.
+_DECLARED_UNIFORMS = {
+    name
+    for names in re.findall(r"^uniform \w+ ([^;]+);", "\n".join(_SHADERS.values()), re.MULTILINE)
+    for name in re.findall(r"(?:^|,\s*)(\w+)", names)
+}
+
+
 class Surface:
     """Fixed triangles with one fragment shader. Its vertices and uniforms are given at each draw."""
 
     def __init__(self, context: moderngl.Context, shader: str, triangles: Array, defines: str = "") -> None:
         def source(*names: str) -> str:
-            texts = (Path(__file__).with_name(f"{name}.glsl").read_text() for name in names)
-            return "\n".join(["#version 330", defines, *texts])
+            return "\n".join(["#version 330", defines, *(_SHADERS[name] for name in names)])
 
         program = context.program(vertex_shader=source("vertex"), fragment_shader=source("common", shader))
         self._uniforms = {
@@ -80,6 +89,8 @@ class Surface:
         self._array = context.vertex_array(program, [(self._buffer, layout, *used)], indices)
 
     def draw(self, vertices: Array, **uniforms: ArrayLike | moderngl.Texture) -> None:
+        if unknown := uniforms.keys() - _DECLARED_UNIFORMS:
+            raise TypeError(f"no shader declares the uniform {min(unknown)}")
         for name, value in uniforms.items():
             if isinstance(value, moderngl.Texture):
                 value.use(_TEXTURE_UNITS.index(name))

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ...calibration.geometry import Array
+from ...common.arrays import Array
 
 LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 

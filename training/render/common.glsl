@@ -52,5 +52,5 @@ float rim_thickness_mm(vec2 offset) {
 float rim_shadow(vec3 point) {
     vec2 offset = from_lens_centre(point.xy + key_direction.xy * (rim_shape.y - point.z) / max(key_direction.z, 0.3));
     float thickness = rim_thickness_mm(offset);
-    return smoothstep(thickness * 0.5 + 2.0, 0.0, abs(outside_lens_mm(offset) - 0.5 * thickness)) * min(thickness * 0.4, 1.0);
+    return (1.0 - smoothstep(0.0, thickness * 0.5 + 2.0, abs(outside_lens_mm(offset) - 0.5 * thickness))) * min(thickness * 0.4, 1.0);
 }

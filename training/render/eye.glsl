@@ -66,7 +66,7 @@ void main() {
     vec3 mirrored = reflect(sight, facing);
     float grazing = 1.0 - clamp(-dot(sight, facing), 0.0, 1.0);
     float fresnel = 0.025 + 0.3 * grazing * grazing * grazing * grazing;
-    float unblocked = smoothstep(0.0, 1.5, detail.x) * smoothstep(0.85, 0.5, mirrored.y) * smoothstep(-0.05, 0.35, mirrored.z);
+    float unblocked = smoothstep(0.0, 1.5, detail.x) * (1.0 - smoothstep(0.5, 0.85, mirrored.y)) * smoothstep(-0.05, 0.35, mirrored.z);
     light += wetness * fresnel * unblocked * (on_cornea ? 1.0 : 0.35) * surroundings(mirrored);
     pixel = vec4(develop(light), 1.0);
 }

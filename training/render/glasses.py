@@ -1,11 +1,12 @@
-"""Spectacles, from rimless to heavy, as worn at one sitting."""
+"""Spectacles, from rimless to heavy, as worn at one scene."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
-from ...calibration.geometry import Array, unit
+from ...calibration.geometry import unit
+from ...common.arrays import Array
 from .chance import log_uniform, sometimes
 
 SHEET_COLUMNS = 9

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...calibration.geometry import Array
+from ...common.arrays import Array
 from ..assets.head import LID_POINT_COUNT, LIGHT_DIRECTIONS, Head, smoothstep, vertex_normals
 from ..assets.portraits import MAP_SIZE_PX, map_px
 from .canvas import DETAIL, IRRADIANCE, NORMAL, PAINT, POSITION, VERTEX_WIDTH
-from .person import TOWARDS_NOSE, Person
+from .person import TOWARDS_NOSE, Avatar
 
 LASH_ROWS = 3
 FRINGE_ROWS = 3
@@ -25,7 +25,7 @@ def vertices_of(
     return vertices
 
 
-def skin(head: Head, person: Person) -> Array:
+def skin(head: Head, person: Avatar) -> Array:
     """All but the positions and the light, which change with every frame."""
     vertices = vertices_of(person.vertices_mm, 0.0)
     vertices[:, NORMAL] = vertex_normals(person.vertices_mm, head.triangles)
@@ -79,7 +79,7 @@ def eye_sheet(lids_mm: Array, side: int) -> Array:
     return vertices
 
 
-def lashes(lids_mm: Array, person: Person, upper_lid_drop_mm: float, irradiance: Array) -> Array:
+def lashes(lids_mm: Array, person: Avatar, upper_lid_drop_mm: float, irradiance: Array) -> Array:
     """Four curled strips, one for each lid of [2 sides, 2 lids, points, 3]."""
     style = person.lids
     nasal = np.outer(TOWARDS_NOSE, _ALONG_LID)[:, None, None]
@@ -102,7 +102,7 @@ def lashes(lids_mm: Array, person: Person, upper_lid_drop_mm: float, irradiance:
     return vertices
 
 
-def fringe(person: Person, end_mm: float, irradiance: Array) -> Array:
+def fringe(person: Avatar, end_mm: float, irradiance: Array) -> Array:
     across, down = np.meshgrid(np.linspace(-1, 1, FRINGE_COLUMNS), np.linspace(0, 1, FRINGE_ROWS))
     heights_mm = 80 + down * (end_mm - 80 - 12 * across**4)
     depths_mm = 21 - 42 * np.abs(across) ** 3 - 8 * (1 - down) ** 2

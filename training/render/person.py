@@ -1,4 +1,4 @@
-"""A rendered person: all that stays the same from one sitting to the next.
+"""A rendered person: all that stays the same from one scene to the next.
 
 Each mixes three portraits by region, in a fourth's skin colour, so that no render shows a sitter.
 """
@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from ...calibration.geometry import Array, unit
+from ...calibration.geometry import unit
+from ...common.arrays import Array
 from ..assets.head import LID_POINT_COUNT, smoothstep
 from ..assets.pack import Assets
 from ..assets.portraits import Portraits
@@ -69,7 +70,7 @@ class Hair:
 
 
 @dataclass(frozen=True)
-class Person:
+class Avatar:
     """Lengths are those of a head of average size, which `scale` then multiplies."""
 
     sitters: Array
@@ -85,7 +86,7 @@ class Person:
     glasses: Glasses | None
 
     @classmethod
-    def draw(cls, random: Generator, assets: Assets) -> "Person":
+    def draw(cls, random: Generator, assets: Assets) -> "Avatar":
         portraits = assets.portraits
         sitters, colour_sitter = _choose_sitters(random, assets)
         # Monolids: a low, smooth upper lid, a covered inner corner and a shallow socket.

@@ -6,16 +6,17 @@ from typing import Any
 import moderngl
 import numpy as np
 
-from ...calibration.geometry import Array, Lens
+from ...calibration.geometry import Lens
+from ...common.arrays import Array
 from ..assets.head import LID_POINT_COUNT, LIGHT_DIRECTIONS, Head
 from . import meshes
 from .animation import Figure
 from .canvas import IRRADIANCE, NORMAL, POSITION, Surface, open_context, strip_triangles, upload
 from .chance import LUMINANCE
 from .glasses import SHEET_COLUMNS, Glasses
-from .person import TOWARDS_NOSE, Person
+from .person import TOWARDS_NOSE, Avatar
 from .room import CAMERA_TO_ROOM, spread_light
-from .sitting import Sitting
+from .scene import Scene
 
 _NEAR_MM, _FAR_MM = 100.0, 2500.0
 # Brows, nose and cheeks among the 68 landmarks: what auto-exposure meters on.
@@ -26,7 +27,7 @@ _EYE_SET_BACK_MM = 2.5
 
 
 class Renderer:
-    """Call `seat` for each sitting, then `draw` for each frame."""
+    """Call `seat` for each scene, then `draw` for each frame."""
 
     def __init__(self, head: Head) -> None:
         self.head = head
@@ -45,9 +46,9 @@ class Renderer:
         self._arm = Surface(context, "skin", strip_triangles(2, 3))
         self._glasses = Surface(context, "glasses", strip_triangles(2, SHEET_COLUMNS))
         self._targets = lru_cache(maxsize=4)(self._make_targets)
-        self._person: Person | None = None
+        self._person: Avatar | None = None
 
-    def seat(self, person: Person, sitting: Sitting) -> None:
+    def seat(self, person: Avatar, scene: Scene) -> None:
         context = self._context
         with context:
             if person is not self._person:
@@ -58,13 +59,13 @@ class Renderer:
                 self._iris_map = upload(context, person.eyes.iris_map, wrap=True)
                 self._lash_map = upload(context, person.lids.lash_map)
                 self._fringe_map = upload(context, person.hair.fringe_map)
-            self._sitting = sitting
-            self._panorama = upload(context, sitting.room.panorama, wrap=True)
-            self._light_sources = sitting.room.light_sources()
+            self._scene = scene
+            self._panorama = upload(context, scene.room.panorama, wrap=True)
+            self._light_sources = scene.room.light_sources()
 
     def draw(self, figure: Figure, lens: Lens, size_px: tuple[int, int], turn: Array) -> Array:
         """RGBA with premultiplied alpha, from a camera that is rotated by `turn` from the real one."""
-        person, sitting, context = self._person, self._sitting, self._context
+        person, scene, context = self._person, self._scene, self._context
         assert person is not None, "nobody is seated"
         head_to_room = CAMERA_TO_ROOM @ figure.head_to_camera
         light = spread_light(self._light_sources, head_to_room)
@@ -73,7 +74,7 @@ class Renderer:
         shared = self._shared_uniforms(person, figure, on_face) | {
             "to_clip": _to_clip(turn @ figure.head_to_camera, figure.camera_mm, lens, size_px),
             "to_room": head_to_room,
-            "key_direction": sitting.room.key_direction @ head_to_room,
+            "key_direction": scene.room.key_direction @ head_to_room,
         }
 
         with context:
@@ -91,9 +92,9 @@ class Renderer:
             context.enable(moderngl.BLEND)
             lashes = meshes.lashes(lids_mm, person, figure.upper_lid_drop_mm, on_face)
             self._lashes.draw(lashes, **shared, strand_map=self._lash_map)
-            if sitting.glasses:
+            if scene.glasses:
                 context.copy_framebuffer(copy, picture)
-                self._draw_glasses(sitting.glasses, on_face, shared | {"behind": copy.color_attachments[0]})
+                self._draw_glasses(scene.glasses, on_face, shared | {"behind": copy.color_attachments[0]})
             if person.hair.fringe_end_mm is not None:
                 fringe = meshes.fringe(person, person.hair.fringe_end_mm, on_face)
                 self._fringe.draw(fringe, **shared, strand_map=self._fringe_map)
@@ -107,8 +108,8 @@ class Renderer:
             [copy]
         )
 
-    def _shared_uniforms(self, person: Person, figure: Figure, on_face: Array) -> dict[str, Any]:
-        webcam, glasses = self._sitting.webcam, self._sitting.glasses
+    def _shared_uniforms(self, person: Avatar, figure: Figure, on_face: Array) -> dict[str, Any]:
+        webcam, glasses = self._scene.webcam, self._scene.glasses
         # Auto-exposure and white balance each go only part of the way.
         albedo = np.sqrt(_TYPICAL_ALBEDO * (person.skin_rgb @ LUMINANCE))
         cast = (on_face @ LUMINANCE) ** 0.35 * on_face**0.65
@@ -122,23 +123,23 @@ class Renderer:
             uniforms["rim_shape"] = (glasses.centre_y_mm, glasses.depth_mm, *glasses.rims_mm)
         return uniforms
 
-    def _draw_skin(self, person: Person, figure: Figure, irradiance: Array, shared: dict[str, Any]) -> None:
+    def _draw_skin(self, person: Avatar, figure: Figure, irradiance: Array, shared: dict[str, Any]) -> None:
         self._skin_vertices[:, POSITION] = figure.vertices_mm
         self._skin_vertices[:, IRRADIANCE] = irradiance
-        (self._shadowed_skin if self._sitting.glasses else self._bare_skin).draw(
+        (self._shadowed_skin if self._scene.glasses else self._bare_skin).draw(
             self._skin_vertices,
             **shared,
             skin_map=self._skin_map,
             lid_colour=0.75 * person.skin_rgb,
             unfolded=np.clip(figure.upper_lid_drop_mm / 8, person.lids.fold_hidden, 0.9),
             gloss=person.gloss,
-            shadow_strength=0.6 * self._sitting.room.key_share,
+            shadow_strength=0.6 * self._scene.room.key_share,
         )
 
-    def _eye_uniforms(self, person: Person, figure: Figure, side: int, light: Array) -> dict[str, Any]:
+    def _eye_uniforms(self, person: Avatar, figure: Figure, side: int, light: Array) -> dict[str, Any]:
         eyes = person.eyes
         reaching = light * (0.2 + 0.8 * self.head.visibility[side - 2])[:, None] * (5 / len(light))
-        pupil_mm = self._sitting.pupil_radius_mm
+        pupil_mm = self._scene.pupil_radius_mm
         return {
             "set_back_mm": _EYE_SET_BACK_MM,
             "centre": eyes.centres_mm[side],

@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ...calibration.geometry import Array, unit
+from ...calibration.geometry import unit
+from ...common.arrays import Array
 from ..assets.head import LIGHT_DIRECTIONS
 from .chance import LUMINANCE, light_colour, log_uniform, smooth_noise
 

@@ -15,10 +15,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from ...calibration.errors import FovealError
-from ...calibration.files import whole_file
+from ...common.errors import FovealError
+from ...common.files import whole_file
 from ..assets.pack import Assets
-from ..dataset import FRAMES_PER_PERSON, SHARD_PATTERN, read_labels, write_shard
+from ..data.shards import FRAMES_PER_PERSON, SHARD_PATTERN, read_labels, write_shard
 from .studio import Studio
 
 PEOPLE_PER_SHARD = 32

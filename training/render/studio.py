@@ -6,15 +6,16 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ...calibration.geometry import Array, Lens, rotation_about, unit
+from ...calibration.geometry import Lens, rotation_about, unit
+from ...common.arrays import Array
 from ...device.normalise import VirtualCamera
 from ..assets.pack import Assets
-from ..dataset import FRAMES_PER_SITTING, LABEL, SITTINGS_PER_PERSON, Shot
+from ..data.shards import FRAMES_PER_SESSION, LABEL, SESSIONS_PER_PERSON, LabelledImage
 from .animation import Truth, animate
-from .chance import LUMINANCE, log_uniform, sometimes
-from .person import Person
+from .chance import log_uniform, sometimes
+from .person import Avatar
 from .renderer import Renderer
-from .sitting import Pose, Sitting
+from .scene import Pose, Scene
 
 # The normalised view with a margin, drawn finer than most webcams see it.
 _REGION_PX = (288, 192)
@@ -29,35 +30,35 @@ class Studio:
         self.assets = assets
         self._renderer = Renderer(assets.head)
 
-    def eye_regions(self, random: Generator) -> Iterator[Shot]:
-        """FRAMES_PER_PERSON pictures of a new person, sitting by sitting."""
-        person = Person.draw(random, self.assets)
-        for _ in range(SITTINGS_PER_PERSON):
-            sitting = Sitting.draw(random, person)
-            self._renderer.seat(person, sitting)
+    def eye_regions(self, random: Generator) -> Iterator[LabelledImage]:
+        """FRAMES_PER_PERSON pictures of a new person, scene by scene."""
+        person = Avatar.draw(random, self.assets)
+        for _ in range(SESSIONS_PER_PERSON):
+            scene = Scene.draw(random, person)
+            self._renderer.seat(person, scene)
             shrink = min(log_uniform(random, *_SEEN_EYE_SEPARATION_PX) / _REGION_EYE_SEPARATION_PX, 1)
-            for _ in range(FRAMES_PER_SITTING):
-                yield self._eye_region(random, person, sitting, shrink)
+            for _ in range(FRAMES_PER_SESSION):
+                yield self._eye_region(random, person, scene, shrink)
 
     def frame(
-        self, random: Generator, person: Person, sitting: Sitting, pose: Pose, size_px: tuple[int, int]
+        self, random: Generator, person: Avatar, scene: Scene, pose: Pose, size_px: tuple[int, int]
     ) -> tuple[Array, Truth]:
-        """A whole BGR frame, through the lens that the sitting's set-up describes."""
-        figure = animate(self.assets.head, person, sitting, pose)
+        """A whole BGR frame, through the lens that the scene's set-up describes."""
+        figure = animate(self.assets.head, person, scene, pose)
         oversampling = 2 if size_px[0] < 1000 else 1
         drawn_px = (size_px[0] * oversampling, size_px[1] * oversampling)
-        self._renderer.seat(person, sitting)
+        self._renderer.seat(person, scene)
         drawn = self._renderer.draw(
-            figure, Lens.from_fov(sitting.setup.fov_deg, *drawn_px), drawn_px, np.eye(3)
+            figure, Lens.from_fov(scene.setup.fov_deg, *drawn_px), drawn_px, np.eye(3)
         )
-        jpeg = sitting.webcam.capture(random, _over(drawn, sitting.room.backdrop, size_px))
+        jpeg = scene.webcam.capture(random, _over(drawn, scene.room.backdrop, size_px))
         frame = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
         assert frame is not None
         return frame, figure.truth
 
-    def _eye_region(self, random: Generator, person: Person, sitting: Sitting, shrink: float) -> Shot:
-        pose = sitting.draw_pose(random)
-        figure = animate(self.assets.head, person, sitting, pose)
+    def _eye_region(self, random: Generator, person: Avatar, scene: Scene, shrink: float) -> LabelledImage:
+        pose = scene.draw_pose(random)
+        figure = animate(self.assets.head, person, scene, pose)
         truth = figure.truth
         pinhole = Lens(1.0, 0.0, 0.0)
         aim = VirtualCamera.aimed_at(pinhole.project(truth.eyes_mm), pinhole)
@@ -71,8 +72,8 @@ class Studio:
         steps = round(96 * shrink)  # whole multiples of 3 by 2 keep the pixels square
         scale = steps / 96
         seen = Lens(lens.focal_px * scale, *((centre_px + 0.5) * scale - 0.5))
-        clean = _over(drawn, sitting.room.backdrop, (3 * steps, 2 * steps))
-        jpeg = sitting.webcam.capture(random, clean, smear_px=sometimes(random, 0.06, 1, 7) * scale)
+        clean = _over(drawn, scene.room.backdrop, (3 * steps, 2 * steps))
+        jpeg = scene.webcam.capture(random, clean, smear_px=sometimes(random, 0.06, 1, 7) * scale)
 
         label = (
             (seen.focal_px, seen.centre_x_px, seen.centre_y_px),
@@ -81,11 +82,8 @@ class Studio:
             turn @ unit(pose.target_mm - truth.eyes_mm.mean(0)),
             turn @ truth.head_direction,
             truth.lid_gaps_mm,
-            person.eyes.kappa_deg,
-            person.skin_rgb @ LUMINANCE,
-            person.glasses is not None,
         )
-        return Shot(jpeg, np.array(label, LABEL))
+        return LabelledImage(jpeg, np.array(label, LABEL))
 
 
 def _over(drawn_rgba: Array, backdrop: Array, size_px: tuple[int, int]) -> Array:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ...calibration.geometry import Array
+from ...common.arrays import Array
 from ..assets.head import smoothstep
 from ..assets.portraits import MAP_PX_PER_MM, MAP_SIZE_PX, Portraits, map_grid_mm, map_px
 from .chance import log_uniform, smooth_noise, sometimes

@@ -12,7 +12,7 @@ from foveal.benchmarks.studies.landmarks import FEATURE_COUNT, HEAD_MM, KAPPA_DE
 from foveal.benchmarks.studies.networks import Regressor
 from foveal.benchmarks.studies.scales import PretrainingScale
 from foveal.benchmarks.studies.workbench import Workbench, rows_at, seeded
-from foveal.calibration.errors import FovealError
+from foveal.common.errors import FovealError
 from foveal.training.assets.pack import Assets, prepare_assets
 from foveal.training.render.person import KAPPA_MEAN_DEG
 

@@ -6,7 +6,7 @@ from scipy.io import savemat
 
 from foveal.benchmarks.studies import leave_one_out, mpiigaze, pretraining
 from foveal.benchmarks.studies.subjects import read_ut_multiview
-from foveal.calibration.errors import FovealError
+from foveal.common.errors import FovealError
 
 
 def write_day(root, person, day, numbers):

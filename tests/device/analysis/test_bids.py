@@ -11,6 +11,7 @@ import pytest
 from deno import find_deno_bin
 from made_up_recording import MARKER, write_recording
 
+from foveal.device.analysis.bids import _tsv
 from foveal.device.analysis.take import load_take
 
 STEM = "sub-01/beh/sub-01_task-read_run-1_recording-eye1"
@@ -78,3 +79,9 @@ def test_example_loads_a_recording_into_pymovements(recording):
     example = Path(__file__).parents[3] / "examples/to_pymovements.py"
     output = subprocess.check_output([sys.executable, example, recording], text=True)
     assert output == "20 fixations by I-DT, and 20 by Foveal\n"
+
+
+def test_condition_codes_are_unchanged_and_formulas_stay_text():
+    codes, formulas = ["+", "-1", "-left", "+/-", "=", "@home"], ["=A1", "+SUM(A1)", "-2|cmd", "@f(1)"]
+    written = _tsv([[text] for text in codes + formulas]).decode().split()
+    assert written == codes + [f"'{formula}" for formula in formulas]

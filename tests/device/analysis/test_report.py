@@ -95,7 +95,7 @@ def test_ten_minutes_are_quick_and_make_a_small_page(foveal, tmp_path):
 def test_only_an_earlier_report_is_replaced(foveal, recording, page):
     saved = recording.read_bytes()
     assert foveal("report", recording).exit_code == 0
-    assert "is not from `foveal report`" in foveal("report", recording, "--output", recording).output
+    assert "is not an earlier result" in foveal("report", recording, "--output", recording).output
     assert recording.read_bytes() == saved
 
 
@@ -126,7 +126,7 @@ def test_recording_with_no_gaze_still_has_a_report(foveal, recording):
     ("old", "new", "complaint"),
     [
         (",", " ", "not a recording"),
-        (",1,,0.", ",TRUE,,0.", "line 6.*valid is 'TRUE'"),
+        (",1,,0.", ",TRUE,,0.", "line 6.*'TRUE' is not 1 or 0"),
         ("sample,1000.2,", "sample,1000.0,", "line 9.*not later"),
         ("500.0,", "nan,", "line 6.*out of range"),
         ('""setup""', '""other""', "status or calibration rows"),

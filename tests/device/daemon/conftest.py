@@ -6,8 +6,8 @@ from waiting import PATIENCE_S, first
 
 from foveal.device.client import Client
 from foveal.device.daemon.core import Daemon
-from foveal.device.daemon.server import serving_in_background
 from foveal.device.daemon.settings import Settings
+from foveal.device.daemon.web.server import serving_in_background
 
 
 @pytest.fixture(autouse=True)

@@ -1,22 +1,30 @@
 """The rendered person calibrates through the real tracker, in simulated time."""
 
 import json
+import time
 from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
 from rendered_person import FRAME_PX, SETUP, RenderedPerson
+from waiting import PATIENCE_S, AtOnce, first, until
 
 from foveal.calibration.hardware import Hardware
-from foveal.calibration.plan import Plan
+from foveal.calibration.routine.plan import Plan
 from foveal.cli.main import main
 from foveal.device import FovealError, Profile, Setup
+from foveal.device.calibrator import Calibrator
+from foveal.device.client import Client
+from foveal.device.daemon.calibration_run import CalibrationRequest, prepare_run
+from foveal.device.daemon.core import Daemon
 from foveal.device.daemon.engine import Engine
-from foveal.device.daemon.feed import Capture
-from foveal.device.daemon.messages import Notice, encode
 from foveal.device.daemon.profiles import ProfileKeeper
-from foveal.device.daemon.session import Order
 from foveal.device.daemon.settings import Settings
+from foveal.device.daemon.web.server import serving_in_background
+from foveal.device.model import Model
+from foveal.device.sources.feed import Capture
+from foveal.device.stream.messages import Notice, encode
+from foveal.device.vision.observer import EyeObserver
 
 CAMERA = Hardware("Fake camera", FRAME_PX)
 
@@ -24,9 +32,19 @@ CAMERA = Hardware("Fake camera", FRAME_PX)
 class Desk:
     def __init__(self, **setup):
         self.time_s, self.notices, self.person = 0.0, [], RenderedPerson()
-        self.keeper = ProfileKeeper(Settings(setup={"screen_mm": SETUP.screen_mm} | setup))
-        self.engine = Engine(self.keeper, self.hear, lambda: self.time_s)
+        model = Model.open()
+        self.keeper = ProfileKeeper(
+            Settings(setup={"screen_mm": SETUP.screen_mm} | setup), Calibrator(model.load(), model)
+        )
+        self.engine = Engine(EyeObserver(model.load()), self.keeper, AtOnce(), self.hear, lambda: self.time_s)
         self.looks_at = lambda x, y: (x, y)
+
+    @property
+    def profile(self):
+        return self.keeper.in_use.profile
+
+    def warnings(self, camera_name=None, frame_px=None):
+        return self.keeper.status(Hardware(camera_name, frame_px))["profile"]["warnings"]
 
     def hear(self, message):
         if isinstance(message, Notice):
@@ -34,10 +52,12 @@ class Desk:
             if message.type == "target":
                 self.person.see(*self.looks_at(message.body["x"], message.body["y"]), self.time_s)
 
-    def calibrate(self, order=None, abandon_at=None, **choices):
+    def calibrate(self, request=None, abandon_at=None, **choices):
         self.notices.clear()
-        self.engine.start_calibration(Order(Plan.choose(**choices), **order or {}), CAMERA)
-        while self.engine.session:
+        self.engine.start_calibration(
+            prepare_run(CalibrationRequest(Plan.choose(**choices), **request or {}), self.keeper, CAMERA)
+        )
+        while self.engine.calibration:
             self.time_s += 1 / 30
             self.engine.track(Capture(self.person.picture(self.time_s), self.time_s, 0))
             if abandon_at and self.notices[-1].get("stage") == abandon_at:
@@ -56,12 +76,14 @@ def desk():
     return desk
 
 
-@pytest.mark.parametrize("choices", [{}, {"targets": 13, "head_turns": True}], ids=["nine", "head turns"])
-def test_rendered_person_ends_more_accurate_and_the_profile_says_how_much(choices):
+@pytest.mark.parametrize(
+    ("choices", "within_s"), [({}, 15), ({"targets": 13, "head_turns": True}, 30)], ids=["nine", "head turns"]
+)
+def test_rendered_person_ends_more_accurate_and_the_profile_says_how_much(choices, within_s):
     result = Desk().calibrate(**choices)
     assert result["passed"], result["failure"]
     assert accuracy_deg(result) < 0.6 * accuracy_deg(result, "before")
-    assert choices or result["total_s"] < 15
+    assert result["total_s"] < within_s
     assert Profile.load("default").validation.accuracy_deg == accuracy_deg(result)
 
 
@@ -70,24 +92,24 @@ def test_run_that_does_not_pass_keeps_the_old_profile(desk, ending, profile_fold
     def no_space(_descriptor):
         raise OSError(28, "No space left on device")
 
-    in_use, saved = desk.keeper.tracker.profile, (profile_folder / "default.foveal").read_bytes()
+    in_use, saved = desk.profile, (profile_folder / "default.foveal").read_bytes()
     if ending == "ignored":
         desk.looks_at = lambda x, y: (0.5, 0.5)
     if ending == "disk full":
         monkeypatch.setattr("os.fsync", no_space)
     abandon_at = "validation" if ending == "abandoned" else None
-    result = desk.calibrate({"screen_mm": (360, 200)}, abandon_at, targets=5)
+    result = desk.calibrate(None, abandon_at, targets=5)
     assert (result["passed"], result["cancelled"]) == (False, ending == "abandoned")
-    assert desk.keeper.tracker.profile is in_use
-    assert desk.keeper.tracker.setup == SETUP
+    assert desk.profile is in_use
+    assert desk.keeper.in_use.mapper.setup == SETUP
     assert [path.read_bytes() for path in profile_folder.iterdir()] == [saved]
 
 
 def test_touch_up_corrects_an_injected_offset_within_2_s(desk):
-    profile = desk.keeper.tracker.profile
+    profile = desk.profile
     weights = profile.layers.weights.copy()
     weights[0, 0] += 7
-    desk.keeper.tracker.profile = replace(profile, layers=replace(profile.layers, weights=weights))
+    replace(profile, layers=replace(profile.layers, weights=weights)).save("default")
     touch_up = desk.calibrate(mode="touch-up")
     assert touch_up["passed"]
     assert touch_up["total_s"] <= 2
@@ -98,29 +120,29 @@ def test_touch_up_corrects_an_injected_offset_within_2_s(desk):
 def test_touch_up_keeps_what_the_full_calibration_measured_and_was_made_with():
     desk = Desk()
     desk.calibrate({"screen_px": (1920, 1080)}, targets=1)
-    full = desk.keeper.tracker.profile
+    full = desk.profile
     assert desk.calibrate(mode="touch-up")["passed"]
-    touched_up = desk.keeper.tracker.profile
+    touched_up = desk.profile
     assert full.validation is not None
     assert (touched_up.validation, touched_up.hardware.screen_px) == (full.validation, (1920, 1080))
 
 
-def test_sitting_that_another_daemon_adds_meanwhile_is_not_lost(desk):
-    def add_a_sitting(desk):
+def test_session_that_another_daemon_adds_meanwhile_is_not_lost(desk):
+    def add_a_session(desk):
         return desk.calibrate(mode="add", targets=1, validation_targets=[])
 
-    desk.looks_at = lambda x, y: add_a_sitting(Desk()) and (x, y)
-    assert "another program changed it" in add_a_sitting(desk)["failure"]
+    desk.looks_at = lambda x, y: add_a_session(Desk()) and (x, y)
+    assert "another program changed it" in add_a_session(desk)["failure"]
     desk.looks_at = lambda x, y: (x, y)
-    assert add_a_sitting(desk)["passed"]
-    assert len(Profile.load("default").sittings) == 3
+    assert add_a_session(desk)["passed"]
+    assert len(Profile.load("default").sessions) == 3
 
 
 def test_changed_camera_or_screen_is_noticed_and_stops_a_touch_up(desk):
-    assert not desk.keeper.changes("Fake camera", FRAME_PX)
-    assert "640x480, not 1280x720" in desk.keeper.changes("Fake camera", (1280, 720))[0]
-    assert "Fake camera, not Other" in desk.keeper.changes("Other", FRAME_PX)[0]
-    assert "another place" in Desk(camera_tilt_deg=10).keeper.changes(None, None)[0]
+    assert not desk.warnings("Fake camera", FRAME_PX)
+    assert "640x480, not 1280x720" in desk.warnings("Fake camera", (1280, 720))[0]
+    assert "Fake camera, not Other" in desk.warnings("Other", FRAME_PX)[0]
+    assert "another place" in Desk(camera_tilt_deg=10).warnings(None, None)[0]
     with pytest.raises(FovealError, match="344x194 mm, not 531x299"):
         Desk(screen_mm=(531, 299)).calibrate(mode="touch-up")
 
@@ -130,24 +152,24 @@ def test_unplugged_screen_is_noticed():
     desk.keeper.listed_screens_mm = [(345, 195), (531, 299)]
     desk.calibrate(targets=1, validation_targets=[])
     desk.keeper.listed_screens_mm = [(345, 195)]
-    assert not desk.keeper.changes(None, None)
+    assert not desk.warnings(None, None)
     desk.keeper.listed_screens_mm = [(531, 299)]
-    assert desk.keeper.changes(None, None) == ["The profile's screen, of 345x195 mm, is not connected."]
+    assert desk.warnings(None, None) == ["The profile's screen, of 345x195 mm, is not connected."]
 
 
 def test_profile_follows_its_file(desk, profile_folder):
-    replace(desk.keeper.tracker.profile, setup=Setup((344, 194), fov_deg=60)).save("default")
+    replace(desk.profile, setup=Setup((344, 194), fov_deg=60)).save("default")
     desk.keeper.refresh()
-    assert desk.keeper.tracker.setup.fov_deg == 60
+    assert desk.keeper.in_use.mapper.setup.fov_deg == 60
 
     (profile_folder / "default.foveal").write_bytes(b"damaged")
     desk.keeper.refresh()
-    assert desk.keeper.tracker.profile
-    assert "damaged" in desk.keeper.status(None, None)["profile"]["warnings"][0]
+    assert desk.profile
+    assert "damaged" in desk.warnings()[0]
 
     (profile_folder / "default.foveal").unlink()
     desk.keeper.refresh()
-    assert desk.keeper.tracker.profile is None
+    assert desk.profile is None
 
 
 def test_saved_frames_are_read_by_calibrate_and_by_the_benchmark(tmp_path):
@@ -170,3 +192,53 @@ def test_saved_frames_are_read_by_calibrate_and_by_the_benchmark(tmp_path):
 
 def test_no_picture_is_saved_unasked(desk, tmp_path):
     assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["default.foveal"]
+
+
+def test_profile_gives_the_same_gaze_when_it_is_opened_again():
+    desk = Desk()
+    with pytest.raises(FovealError, match="settings give a screen of 344x194 mm, not 302x189"):
+        desk.calibrate({"screen_mm": (302, 189)})
+    assert desk.calibrate({"screen_mm": (350, 196)}, targets=1, validation_targets=[])["passed"]
+    assert desk.keeper.in_use.mapper.setup == Desk().keeper.in_use.mapper.setup == desk.profile.setup
+
+
+def test_seventeenth_session_is_refused_before_any_target(desk):
+    replace(desk.profile, sessions=desk.profile.sessions * 16).save("default")
+    with pytest.raises(FovealError, match="at most 16"):
+        desk.calibrate(mode="add")
+    assert not desk.notices
+
+
+def test_samples_go_on_while_the_worker_fits_and_saves(client, camera, monkeypatch):
+    def held_up(method):
+        def wait_for_samples(*arguments):
+            called_s = time.perf_counter()
+            until(lambda: (latest := client.latest()).valid and latest.time_s > called_s + 0.2)
+            waited.append(method.__name__)
+            return method(*arguments)
+
+        return wait_for_samples
+
+    waited = []
+    monkeypatch.setattr(Calibrator, "fit", held_up(Calibrator.fit))
+    monkeypatch.setattr(Profile, "save", held_up(Profile.save))
+    assert client.calibrate(lambda _: None, targets=1, validation_targets=[], pace="slow")["passed"]
+    assert waited == ["fit", "save"]
+
+
+def test_camera_is_asked_for_the_size_that_the_profile_was_made_in(desk, camera, monkeypatch):
+    def open_camera(_, mode):
+        asked.append(mode and (mode.width_px, mode.height_px))
+        return camera.open()
+
+    asked = []
+    replace(desk.profile, hardware=Hardware("Fake camera", (1920, 1080))).save("large")
+    monkeypatch.setattr("foveal.device.daemon.core.open_source", open_camera)
+    with (
+        serving_in_background(Daemon(Settings(port=0))) as address,
+        Client(address.url(), PATIENCE_S) as client,
+    ):
+        first(client.samples(), lambda sample: sample.valid)
+        client.request("use_profile", name="large")
+        until(lambda: len(asked) > 1)
+    assert asked == [FRAME_PX, (1920, 1080)]

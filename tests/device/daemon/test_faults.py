@@ -8,13 +8,16 @@ from contextlib import ExitStack, suppress
 import pytest
 from waiting import PATIENCE_S, first, until
 
-from foveal.device import FovealError, Tracker
+from foveal.device import FovealError
 from foveal.device.client import Client
-from foveal.device.daemon import recording, server
+from foveal.device.daemon.broadcast import Broadcast
 from foveal.device.daemon.core import Daemon
-from foveal.device.daemon.messages import Marker, Notice
+from foveal.device.daemon.recording import read_recording
 from foveal.device.daemon.saved_frames import save_frames
-from foveal.device.daemon.stream import Stream
+from foveal.device.daemon.web import server
+from foveal.device.stream import recording
+from foveal.device.stream.messages import Marker, Notice
+from foveal.device.vision.observer import EyeObserver
 
 
 def fail(*_):
@@ -31,7 +34,7 @@ def connect(port):
 
 def test_error_in_the_tracker_gives_invalid_samples_a_status_and_one_traceback(client, monkeypatch, caplog):
     with monkeypatch.context() as patch:
-        patch.setattr(Tracker, "observe", fail)
+        patch.setattr(EyeObserver, "observe", fail)
         until(lambda: next_notice(client, "status")["problem"])
         for _ in range(3):
             sample = first(client.samples(), lambda sample: sample.frame is not None)
@@ -44,7 +47,7 @@ def test_error_in_the_tracker_gives_invalid_samples_a_status_and_one_traceback(c
 
 
 def test_error_in_a_calibration_fails_the_run(client, monkeypatch):
-    monkeypatch.setattr("foveal.calibration.routine.Routine.step", fail)
+    monkeypatch.setattr("foveal.calibration.routine.routine.Routine.step", fail)
     client.request("calibrate")
     result = next_notice(client, "calibration")
     assert (result["passed"], result["cancelled"]) == (False, False)
@@ -60,7 +63,7 @@ def test_error_in_a_request_is_answered_and_the_connection_goes_on(client, monke
 
 
 def test_output_that_fails_stops_no_other_and_is_logged_once(caplog):
-    stream, heard, markers = Stream(), [], [Marker(1.0, "a"), Marker(2.0, "b")]
+    stream, heard, markers = Broadcast(), [], [Marker(1.0, "a"), Marker(2.0, "b")]
     stream.listen(fail)
     stream.listen(heard.append)
     for marker in markers:
@@ -95,7 +98,7 @@ def test_unnamed_recordings_in_one_second_get_their_own_files(client, monkeypatc
 
 def test_full_disk_refuses_a_recording_and_keeps_no_stray_frames(tmp_path, files_limited_to):
     with files_limited_to(0), pytest.raises(FovealError, match=r"Cannot write .*gaze.csv"):
-        recording.Recorder(tmp_path / "gaze.csv", {"time_s": 0.0})
+        recording.Recorder(tmp_path / "gaze.csv", recording.start_notice(0, None))
     with files_limited_to(1000), pytest.raises(FovealError, match="Cannot write"):
         save_frames(tmp_path / "frames", [(b"fits", (0, 0)), (bytes(2000), (1, 1))], [], (344, 194))
     assert not list(tmp_path.iterdir())
@@ -106,14 +109,24 @@ def test_disk_that_hangs_is_reported_and_the_backlog_is_bounded(tmp_path, monkey
     answering, write_row = threading.Event(), csv.DictWriter.writerow
     monkeypatch.setattr(csv.DictWriter, "writerow", lambda *given: answering.wait() and write_row(*given))
     monkeypatch.setattr(recording, "_MAX_WAITING_MESSAGES", 10)
-    recorder = recording.Recorder(tmp_path / "gaze.csv", {"time_s": 0.0})
+    recorder = recording.Recorder(tmp_path / "gaze.csv", recording.start_notice(0, None))
     for index in range(count):
         recorder.add(Marker(index, "a"))
     recorder.close(timeout_s=0.01)
     answering.set()
     assert problem in recorder.problem
     recorder.close(PATIENCE_S)
-    assert min(count, 9) <= len(list(recording.read_recording(recorder.path))[1:]) <= 10
+    assert min(count, 9) <= len(list(read_recording(recorder.path))[1:]) <= 10
+
+
+def test_recorder_that_has_fallen_behind_closes_its_file_by_itself(tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "_MAX_WAITING_MESSAGES", 10)
+    threads_before = set(threading.enumerate())
+    recorder = recording.Recorder(tmp_path / "gaze.csv", recording.start_notice(0, None))
+    (thread,) = set(threading.enumerate()) - threads_before
+    while recorder.problem is None:
+        recorder.add(Marker(1, "a"))
+    until(lambda: not thread.is_alive())
 
 
 def test_idle_connections_give_way_to_new_ones_and_clients_do_not(address, client, monkeypatch):

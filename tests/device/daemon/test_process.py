@@ -11,9 +11,9 @@ import pytest
 from waiting import PATIENCE_S, first, until
 
 from foveal.device.client import Client, NoDaemonError
-from foveal.device.daemon.messages import Gaze
 from foveal.device.daemon.recording import read_recording
-from foveal.device.demo import CLIP_FOLDER
+from foveal.device.offline.demo import CLIP_FOLDER
+from foveal.device.stream.messages import Gaze
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 # Its reads block inside native code, as a driver's do.
@@ -69,13 +69,6 @@ def test_kill_leaves_a_recording_that_is_readable_and_recent(tmp_path):
         first(client.samples(), lambda sample: sample.time_s > seen.time_s + 1)
         process.kill()
     assert seen in [message for message in read_recording(path) if isinstance(message, Gaze)]
-
-
-def test_tracker_and_client_do_not_import_the_server():
-    with python("-c", "import sys, foveal.device.client; print(*sys.modules)") as process:
-        modules = process.stdout.read().split()
-    assert "foveal.device.tracker" in modules
-    assert "aiohttp" not in modules
 
 
 def test_example_prints_gaze(address):

@@ -3,18 +3,37 @@ import io
 import os
 from pathlib import Path
 
+import pandas
 import pytest
 from waiting import PATIENCE_S, first, until
 
 from foveal.device import FovealError
-from foveal.device.daemon.messages import Gaze, Marker, Notice
-from foveal.device.daemon.recording import Recorder, read_recording
-from foveal.device.events import BlinkEvent, FixationEvent
+from foveal.device.daemon.recording import read_recording
+from foveal.device.stream.events import BlinkEvent, FixationEvent
+from foveal.device.stream.messages import Gaze, Marker, Notice
+from foveal.device.stream.recording import Recorder, start_notice
 
 # Never edit this file: every release must read it.
-VERSION_1 = Path(__file__).with_name("recording_v1.csv")
+VERSION_1 = Path(__file__).parents[2] / "released/every-row.csv"
 VERSION_1_MESSAGES = [
-    Gaze(10.1, True, None, 0, 0.25, -0.5, 0.26, -0.49, 2.5, 21.0, -9.5, 4.0, 1.0, 15.0, 470.0, 0.9),
+    Gaze(
+        10.1,
+        True,
+        None,
+        0.25,
+        -0.5,
+        2.5,
+        21.0,
+        -9.5,
+        4.0,
+        1.0,
+        15.0,
+        470.0,
+        0.9,
+        frame=0,
+        smooth_x=0.26,
+        smooth_y=-0.49,
+    ),
     Gaze(10.5, False, "no_camera"),
     FixationEvent(9.8, 0.3, 0.25, 0.5, ended=True),
     BlinkEvent(10.6, 0.15),
@@ -23,7 +42,7 @@ VERSION_1_MESSAGES = [
 
 
 def record(path, messages):
-    recorder = Recorder(path, {"time_s": 10.0})
+    recorder = Recorder(path, start_notice(10.0, None))
     for message in messages:
         recorder.add(message)
     recorder.close(PATIENCE_S)
@@ -33,7 +52,29 @@ def record(path, messages):
 def test_version_1_is_read_and_written(tmp_path):
     assert list(read_recording(VERSION_1))[1:] == VERSION_1_MESSAGES
     not_kept = [FixationEvent(9.8, 0.1, 0.25, 0.5, ended=False), Notice("seating", {})]
-    assert record(tmp_path / "a.csv", not_kept + VERSION_1_MESSAGES).read_text() == VERSION_1.read_text()
+    written, released = (
+        list(csv.reader(path.read_text().splitlines()))
+        for path in (record(tmp_path / "a.csv", not_kept + VERSION_1_MESSAGES), VERSION_1)
+    )
+    del written[1], released[1]
+    assert [row[: len(released[0])] for row in written] == released
+
+
+def test_more_columns_and_a_last_row_cut_short_are_read(tmp_path):
+    path = record(tmp_path / "a.csv", [*VERSION_1_MESSAGES, Marker(11, "cut short")])
+    path.write_text(path.read_text().replace("\n", ",later\n")[:-12])
+    assert list(read_recording(path))[1:] == VERSION_1_MESSAGES
+
+
+def test_recording_that_pandas_saved_again_is_read(tmp_path):
+    pandas.read_csv(VERSION_1).to_csv(tmp_path / "a.csv")
+    assert list(read_recording(tmp_path / "a.csv")) == list(read_recording(VERSION_1))
+
+
+def test_message_that_cannot_be_written_is_the_recorders_problem(tmp_path):
+    recorder = Recorder(tmp_path / "a.csv", start_notice(0, None))
+    recorder.add(object())
+    assert "unexpected error" in until(lambda: recorder.problem)
 
 
 def test_markers_stay_text_in_a_spreadsheet_and_come_back_unchanged(tmp_path):

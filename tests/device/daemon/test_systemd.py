@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from waiting import PATIENCE_S, until
 
-from foveal.device.daemon import feed
-from foveal.device.daemon.messages import NO_CAMERA, TRACKER_ERROR, Gaze
 from foveal.device.daemon.systemd import Watchdog
-from foveal.device.demo import CLIP_FOLDER
+from foveal.device.offline.demo import CLIP_FOLDER
+from foveal.device.sources import feed
+from foveal.device.stream.messages import NO_CAMERA, TRACKER_ERROR, Gaze
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
 TOKEN = "a-token-that-must-not-be-logged"

@@ -104,7 +104,7 @@ on_arm() {
     [ -e "$root/lib" ] || ln -s usr/lib "$root/lib"
     # The runtimes read this file, and the real processor's would mislead them.
     mkdir -p "$root/proc"
-    "$BIN/python" -c 'from foveal.benchmarks.arm_system import CPUINFO; print(CPUINFO)' >"$root/proc/cpuinfo"
+    "$BIN/python" -c 'from foveal.benchmarks.arm.system import CPUINFO; print(CPUINFO)' >"$root/proc/cpuinfo"
     PYTHONHOME=$root/usr PYTHONPATH=$root/wheels OPENCV_FOR_THREADS_NUM=1 qemu-aarch64-static -cpu cortex-a72 \
         -L "$root" -E "LD_LIBRARY_PATH=$ARM_LIBRARIES/blas:$ARM_LIBRARIES/lapack" \
         "$root/usr/bin/python3.13" -s "$root/wheels/bin/foveal" demo --output "$SCRATCH/demo.png"

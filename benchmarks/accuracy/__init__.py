@@ -1,0 +1,1 @@
+"""Accuracy, on real and on rendered people."""

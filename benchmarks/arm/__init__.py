@@ -1,0 +1,1 @@
+"""The check on an emulated 64-bit Arm."""

@@ -1,0 +1,1 @@
+"""How well fixations and blinks are found."""

@@ -1,0 +1,300 @@
+"""The calibration routine, as a state machine that is fed frames and says what to show.
+
+It knows no camera, screen or clock. Its script is a generator that receives one frame at each `yield`.
+"""
+
+from collections import Counter, deque
+from collections.abc import Callable, Generator
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from ...common.plane import Point
+from ..acceptance import CalibrationError, check_rested_on_enough, check_validation
+from ..mapper import GazeMapper
+from ..observation import ByTarget, Observation
+from ..profile import Mode
+from ..quality import Quality, Viewing
+from ..sample import Reason
+from ..scoring import drift_deg, score, viewing_of
+from .frame_selection import (
+    PURSUIT_PIECES,
+    captured_s,
+    has_arrived,
+    pursuit_pieces,
+    settled_part,
+    steady_part,
+    strays,
+)
+from .plan import HEAD_TURNS, Plan, pursuit_path
+
+_Result = TypeVar("_Result")
+_Script = Generator[None, Observation, _Result]
+# Starts a fit, which changes nothing, and which may end in a CalibrationError.
+StartFit = Callable[[ByTarget], Future[GazeMapper]]
+
+# With no jump to watch for, this is how long the eyes are given to find the first target.
+_FIRST_TARGET_S = 0.4
+_HEAD_TURN_S = 1.0
+_PURSUIT_LEAD_IN_S = 0.8
+_PATH_POINTS = 361
+_VALIDATION_HOLD_S = 0.5
+# The routine hears of time only with each frame, so it stops this much short of its budget.
+_BUDGET_MARGIN_S = 0.1
+_MAX_SHOWINGS = 3
+_MAX_MANUAL_WAIT_S = 120.0
+
+
+@dataclass(frozen=True)
+class TargetCue:
+    """What to show from now on.
+
+    Attributes:
+        stage: "calibration", "pursuit", "head" or "validation".
+        number, count: This is target `number`, from 1, of the stage's `count`. A repeat keeps its number.
+        travel_s: How long the target may take to reach x and y.
+        turn: In the head stage, which way to turn the head.
+        path, path_s: In pursuit, evenly timed positions to pass through after `travel_s`, and in how long.
+    """
+
+    stage: str
+    x: float
+    y: float
+    number: int
+    count: int
+    travel_s: float
+    repeat: bool = False
+    turn: str | None = None
+    path: list[list[float]] | None = None
+    path_s: float | None = None
+
+
+@dataclass
+class RoutineResult:
+    """
+    Attributes:
+        failure: Why the new fit must not be used. None if it passed.
+        before, after: On the validation targets, by what was in use and by the new fit.
+        fitted: On a schedule, by the new fit on its own frames. This flatters it.
+        drift_deg: For a touch-up, how far off the profile was.
+    """
+
+    failure: str | None = None
+    calibration_s: float = 0.0
+    total_s: float = 0.0
+    targets_used: int = 0
+    targets_repeated: int = 0
+    distance_mm: float | None = None
+    before: Quality | None = None
+    after: Quality | None = None
+    fitted: Quality | None = None
+    drift_deg: float | None = None
+
+
+@dataclass
+class _Showing:
+    """`held` is every frame of the hold, good or bad. `steady` is what is fit to learn from."""
+
+    held: list[Observation] = field(default_factory=list)
+    steady: list[Observation] = field(default_factory=list)
+    held_s: float = 0.0
+
+
+class Routine:
+    """Call `step` with every frame, and with empty observations while none come, until it returns a result.
+
+    Attributes:
+        fitted_frames, validation_frames: The frames that went into the fit, and those that it was scored on.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        in_use: GazeMapper,
+        start_fit: StartFit,
+        show: Callable[[TargetCue], None],
+        clock: Callable[[], float],
+    ) -> None:
+        """`in_use` is what the new fit is compared with, and has the set-up of this run."""
+        self._plan, self._in_use, self._setup = plan, in_use, in_use.setup
+        self._start_fit, self._show, self._clock = start_fit, show, clock
+        self.fitted_frames: dict[Point, list[Observation]] = {}
+        self.validation_frames: dict[Point, list[Observation]] = {}
+        self._result = RoutineResult(failure="the routine ended early")
+        self._started_s = clock()
+        self._last: tuple[Point, list[Observation]] | None = None
+        self._blinks: list[Observation] = []
+        self._advanced = False
+        self._script = self._run()
+        next(self._script)
+
+    def step(self, frame: Observation) -> RoutineResult | None:
+        if frame.reason is Reason.BLINK:
+            self._blinks.append(frame)
+        try:
+            self._script.send(frame)
+        except StopIteration:
+            pass
+        except CalibrationError as error:
+            self._result.failure = str(error)
+        else:
+            return None
+        self._result.total_s = self._clock() - self._started_s
+        return self._result
+
+    def advance(self) -> None:
+        """At the manual pace: the user is looking at the target now."""
+        self._advanced = True
+
+    def _run(self) -> _Script[None]:
+        if self._plan.pace.scheduled:
+            yield from self._sample_on_schedule()
+        else:
+            yield from (self._sample_targets() if self._plan.targets else self._sample_pursuit())
+        if self._plan.head_turns:
+            yield from self._sample_head_turns()
+        self._result.targets_used = len(self.fitted_frames)
+        if self._plan.mode is Mode.TOUCH_UP:
+            self._result.drift_deg = drift_deg(self._in_use, self.fitted_frames)
+        fitting = self._start_fit(self.fitted_frames)
+        while not fitting.done():
+            yield
+        new = fitting.result()
+
+        viewing = viewing_of(self.fitted_frames, self._setup)
+        self._result.distance_mm = viewing.distance_mm
+        if self._plan.pace.scheduled:
+            durations_s = dict.fromkeys(self.fitted_frames, self._plan.pace.hold_s)
+            self._result.fitted = score(new, self.fitted_frames, viewing, durations_s)
+        if self._plan.validation_targets:
+            yield from self._validate(new, viewing)
+        self._result.failure = None
+
+    def _sample_targets(self) -> _Script[None]:
+        targets, pace = self._plan.targets, self._plan.pace
+        deadline_s = self._started_s + self._plan.budget_s - _BUDGET_MARGIN_S
+        queue, showings = deque(targets), Counter[Point]()
+        while queue:
+            target = queue.popleft()
+            repeat = showings[target] > 0
+            if self._clock() + pace.travel_s + 2 * pace.hold_s > deadline_s:
+                break
+            showings[target] += 1
+            self._result.targets_repeated += repeat
+            cue = TargetCue(
+                "calibration", *target, targets.index(target) + 1, len(targets), pace.travel_s, repeat
+            )
+            if steady := (yield from self._watch(cue, pace.hold_s, deadline_s)).steady:
+                self.fitted_frames[target] = steady
+            if not queue:
+                missed = [target for target in targets if target not in self.fitted_frames]
+                again = missed + strays(self.fitted_frames, self._setup)
+                queue.extend(target for target in again if showings[target] < _MAX_SHOWINGS)
+        self._keep_the_looked_at(len(targets))
+
+    def _sample_on_schedule(self) -> _Script[None]:
+        targets, pace = self._plan.targets, self._plan.pace
+        for number, target in enumerate(targets, 1):
+            self._show(TargetCue("calibration", *target, number, len(targets), pace.travel_s))
+            # Counted from the start, so that waiting for frames does not add up to a lag.
+            end_s = self._started_s + number * (pace.travel_s + pace.hold_s)
+            held = []
+            while self._clock() < end_s:
+                frame = yield
+                if end_s - pace.hold_s <= captured_s(frame) < end_s:
+                    held.append(frame)
+            # The drawing and the eyes can only be late, so the end of the hold is the surer part.
+            if steady := steady_part(self._blinks + held[len(held) // 3 :]) or steady_part(
+                self._blinks + held
+            ):
+                self.fitted_frames[target] = steady
+        self._keep_the_looked_at(len(set(targets)))
+
+    def _sample_pursuit(self) -> _Script[None]:
+        duration_s = self._plan.pace.pursuit_s
+        path = pursuit_path(np.linspace(0, 1, _PATH_POINTS)).round(4).tolist()
+        x, y = path[0]
+        self._show(TargetCue("pursuit", x, y, 1, 1, _PURSUIT_LEAD_IN_S, path=path, path_s=duration_s))
+        start_s = self._clock() + _PURSUIT_LEAD_IN_S
+        frames = []
+        while self._clock() < start_s + duration_s:
+            frames.append((yield))
+        self.fitted_frames = pursuit_pieces(frames, start_s, duration_s, self._setup)
+        self._keep_the_looked_at(PURSUIT_PIECES)
+
+    def _keep_the_looked_at(self, shown_count: int) -> None:
+        self._result.calibration_s = self._clock() - self._started_s
+        for target in strays(self.fitted_frames, self._setup):
+            del self.fitted_frames[target]
+        check_rested_on_enough(len(self.fitted_frames), shown_count)
+
+    def _sample_head_turns(self) -> _Script[None]:
+        pace = self._plan.pace
+        for number, (turn, target) in enumerate(HEAD_TURNS.items(), 1):
+            cue = TargetCue("head", *target, number, len(HEAD_TURNS), pace.travel_s, turn=turn)
+            if steady := (yield from self._watch(cue, pace.hold_s)).steady:
+                self.fitted_frames[target] = steady
+
+    def _watch(self, cue: TargetCue, hold_s: float, deadline_s: float = np.inf) -> _Script[_Showing]:
+        """Show one target, wait for the eyes to settle on it, and record them there."""
+        pace, target = self._plan.pace, (cue.x, cue.y)
+        self._advanced = False
+        self._show(cue)
+        if pace.manual:
+            yield from self._wait_to_be_advanced()
+            shown_s, settled = self._clock(), []
+        else:
+            shown_s = self._clock() + (_HEAD_TURN_S if cue.turn else 0 if self._last else _FIRST_TARGET_S)
+            give_up_s = min(shown_s + pace.patience_s, deadline_s - hold_s)
+            settled = yield from self._wait_for_arrival(cue, shown_s + pace.travel_s, give_up_s)
+
+        showing, hold_from_s = _Showing(), self._clock()
+        timeout_s = min(shown_s + pace.timeout_s - pace.hold_s + hold_s, deadline_s)
+        while True:
+            showing.held.append((yield))
+            showing.held_s = self._clock() - hold_from_s
+            if showing.held_s >= hold_s or self._clock() >= timeout_s:
+                # A blink just before these frames spoils the first of them too.
+                showing.steady = steady_part(self._blinks + settled + showing.held)
+                if showing.steady or self._clock() >= timeout_s:
+                    self._last = target, showing.steady
+                    return showing
+
+    def _wait_for_arrival(
+        self, cue: TargetCue, from_s: float, give_up_s: float
+    ) -> _Script[list[Observation]]:
+        """The frames that showed the eyes settled, or none if patience ran out first."""
+        start, before = self._last or ((cue.x, cue.y), [])
+        frames = []
+        while self._clock() < give_up_s:
+            frame = yield
+            if captured_s(frame) < from_s:
+                continue
+            frames.append(frame)
+            settled = settled_part(frames)
+            no_jump_to_see = not before or cue.turn
+            if settled and (
+                no_jump_to_see or has_arrived(before, settled, start, (cue.x, cue.y), self._setup)
+            ):
+                return settled
+        return []
+
+    def _wait_to_be_advanced(self) -> _Script[None]:
+        give_up_s = self._clock() + _MAX_MANUAL_WAIT_S
+        while not self._advanced:
+            if self._clock() > give_up_s:
+                raise CalibrationError(f"nobody advanced the target for {_MAX_MANUAL_WAIT_S:.0f} s")
+            yield
+
+    def _validate(self, new: GazeMapper, viewing: Viewing) -> _Script[None]:
+        targets, pace = self._plan.validation_targets, self._plan.pace
+        durations_s = {}
+        for number, target in enumerate(targets, 1):
+            cue = TargetCue("validation", *target, number, len(targets), pace.travel_s)
+            showing = yield from self._watch(cue, max(pace.hold_s, _VALIDATION_HOLD_S))
+            self.validation_frames[target], durations_s[target] = showing.held, showing.held_s
+        self._result.before = score(self._in_use, self.validation_frames, viewing, durations_s)
+        self._result.after = score(new, self.validation_frames, viewing, durations_s)
+        check_validation(self._result.after, viewing)

@@ -1,0 +1,1 @@
+"""Plumbing that every folder uses, and that knows nothing of gaze."""

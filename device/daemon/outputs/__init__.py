@@ -1,0 +1,1 @@
+"""Other programs' protocols, each a listener on the stream."""

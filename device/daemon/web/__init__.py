@@ -1,0 +1,1 @@
+"""The daemon's page and its WebSocket API."""

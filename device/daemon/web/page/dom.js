@@ -1,0 +1,32 @@
+// Small helpers. Text always goes in as text, never as markup.
+
+/** @returns {HTMLElement & Record<string, any>} The record is for a form's fields, and a button's or table's own. */
+export function byId(id) {
+  const element = document.getElementById(id);
+  if (!element) throw new Error(`The page has no #${id}.`);
+  return element;
+}
+
+/** @returns {NodeListOf<HTMLElement>} */
+export const everyOne = (selector) => document.querySelectorAll(selector);
+
+export function html(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+export function svg(tag, attributes = {}, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+
+/** A place in a `.whole-screen` box, from fractions of the screen. */
+export const placeAt = (x, y) => ({ left: `${100 * x}%`, top: `${100 * y}%` });
+
+export const degrees = (value) => (value === null ? "–" : `${value.toFixed(1)}°`);
+
+/** The daemon's messages are written to follow "Error: ". */
+export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");

@@ -1,0 +1,186 @@
+"""What a client may ask over its WebSocket. Each request is a method here, and its fields are the arguments.
+
+Nothing that a client sends is trusted, and nothing is ever taken for a path.
+"""
+
+import inspect
+import json
+import logging
+import secrets
+import time
+import unicodedata
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, Literal, TypeVar
+
+from msgspec import NODEFAULT, Meta, Struct, defstruct, structs
+
+from ....calibration.hardware import Side
+from ....calibration.routine.plan import Plan
+from ....common.checking import checked
+from ....common.errors import FovealError, describe_unexpected
+from ....common.names import plain_name
+from ...stream.messages import Marker
+from ..calibration_run import CalibrationRequest
+from ..core import Daemon
+
+Reply = dict[str, Any]
+
+MAX_MARKER_CHARACTERS = 1000
+_MAX_MARKER_SKEW_S = 60.0
+# Control characters, lone surrogates, and the separators of lines and paragraphs.
+_NOT_ON_ONE_LINE = {"Cc", "Cs", "Zl", "Zp"}
+_Number = Annotated[int, Meta(gt=-(2**63), lt=2**63 - 1)] | Annotated[float, Meta(ge=-1e300, le=1e300)]
+_Method = TypeVar("_Method", bound=Callable[..., Awaitable[Reply | None]])
+# For each type of request, what its fields must be.
+_FIELDS: dict[str, type[Struct]] = {}
+
+_log = logging.getLogger(__name__)
+
+
+def _request(method: _Method) -> _Method:
+    """Makes a method a type of request, whose fields are checked against the method's annotations."""
+    _, *parameters = inspect.signature(method).parameters.values()
+    fields = [
+        (each.name, each.annotation, NODEFAULT if each.default is each.empty else each.default)
+        for each in parameters
+    ]
+    _FIELDS[method.__name__] = defstruct(method.__name__, fields, kw_only=True, forbid_unknown_fields=True)
+    return method
+
+
+class Requests:
+    """One client's requests.
+
+    Attributes:
+        wants_seating: Whether it has asked for advice on how to sit.
+    """
+
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self._run: int | None = None
+        self.wants_seating = False
+
+    async def answer(self, text: str | bytes) -> Reply:
+        """A reply or an error, under the request's `id`."""
+        request_id = None
+        try:
+            fields = _parsed(text)
+            request_id = checked(fields.pop("id", None), _Number | str | None, "id must be a number or text")
+            kind = checked(
+                fields.pop("type", None), Literal[*_FIELDS], f"type must be one of {', '.join(_FIELDS)}"
+            )
+            arguments = structs.asdict(checked(fields, _FIELDS[kind], f"{kind}: {{}}"))
+            return {"type": "reply", "id": request_id, **(await getattr(self, kind)(**arguments) or {})}
+        except (FovealError, OSError) as error:
+            return {"type": "error", "id": request_id, "message": str(error)}
+        except Exception as error:  # The client's stream, and any run that it has started, go on.
+            _log.exception("A request failed.")
+            return {"type": "error", "id": request_id, "message": describe_unexpected(error)}
+
+    async def leave(self) -> None:
+        """With its client gone, nobody is drawing a run's targets."""
+        if self._run is not None:
+            await self._daemon.cancel_calibration("the client that started it has left", self._run)
+
+    @_request
+    async def status(self) -> Reply:
+        return self._daemon.status()
+
+    @_request
+    async def clock(self) -> Reply:
+        return {"time_s": time.perf_counter()}
+
+    @_request
+    async def marker(self, text: str, time_s: _Number | None = None) -> Reply:
+        now_s = time.perf_counter()
+        if not 0 < len(text) <= MAX_MARKER_CHARACTERS:
+            raise FovealError(f"a marker's text must be 1 to {MAX_MARKER_CHARACTERS} characters")
+        if any(unicodedata.category(character) in _NOT_ON_ONE_LINE for character in text):
+            raise FovealError("a marker's text must be one line, with no control characters")
+        if time_s is not None and abs(time_s - now_s) > _MAX_MARKER_SKEW_S:
+            raise FovealError(
+                f"a marker's time_s must be within {_MAX_MARKER_SKEW_S:.0f} s of the daemon's clock, "
+                f"which reads {now_s:.1f}: add the clock offset, or leave the time out"
+            )
+        marker = Marker(round(now_s if time_s is None else time_s, 6), text)
+        self._daemon.stream.publish(marker)
+        return {"time_s": marker.time_s}
+
+    @_request
+    async def start_recording(self, name: str | None = None) -> Reply:
+        stem = _fresh_name() if name is None else plain_name(name, "a recording").removesuffix(".csv")
+        folder = self._daemon.settings.recordings
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path = folder / f"{stem}.csv"
+        self._daemon.start_recording(path)
+        return {"path": str(path)}
+
+    @_request
+    async def stop_recording(self) -> Reply:
+        recorder = await self._daemon.stop_recording()
+        if recorder is None:
+            raise FovealError("nothing is being recorded")
+        return recorder.status()
+
+    @_request
+    async def seating(self, on: bool = True) -> None:
+        self.wants_seating = on
+
+    @_request
+    async def calibrate(
+        self,
+        targets: Any = None,
+        validation_targets: Any = None,
+        pace: Any = "normal",
+        head_turns: Any = False,
+        mode: Any = "replace",
+        profile: str | None = None,
+        screen_mm: tuple[Side, Side] | None = None,
+        screen_px: tuple[Side, Side] | None = None,
+        save_frames: bool = False,
+    ) -> Reply:
+        folder = self._daemon.settings.recordings / f"calibration-{_fresh_name()}"
+        request = CalibrationRequest(
+            Plan.choose(targets, validation_targets, pace, head_turns, mode),
+            None if profile is None else plain_name(profile, "a profile"),
+            screen_mm,
+            screen_px,
+            folder if save_frames else None,
+        )
+        self._run = await self._daemon.start_calibration(request)
+        return {"run": self._run}
+
+    @_request
+    async def advance(self) -> None:
+        await self._daemon.advance_calibration()
+
+    @_request
+    async def cancel(self, run: int | None = None) -> None:
+        await self._daemon.cancel_calibration("it was cancelled", run)
+
+    @_request
+    async def profiles(self) -> Reply:
+        return {"profiles": await self._daemon.list_profiles()}
+
+    @_request
+    async def use_profile(self, name: str) -> None:
+        await self._daemon.use_profile(plain_name(name, "a profile"))
+
+    @_request
+    async def delete_profile(self, name: str) -> None:
+        await self._daemon.delete_profile(plain_name(name, "a profile"))
+
+
+def _parsed(text: str | bytes) -> dict[str, Any]:
+    try:
+        request = json.loads(text)
+    except (ValueError, RecursionError):
+        request = None
+    if not isinstance(request, dict):
+        raise FovealError('a request must be a JSON object, such as {"type": "status"}')
+    return request
+
+
+def _fresh_name() -> str:
+    """The time alone is not enough: two may be wanted in one second, or by two daemons."""
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"

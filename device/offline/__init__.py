@@ -1,0 +1,1 @@
+"""Commands that track files, with no daemon."""

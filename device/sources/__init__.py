@@ -1,0 +1,5 @@
+"""Where frames come from. `open_source` is the way in."""
+
+from .sources import Frame, Source, names_camera, open_source, read_frame, read_image
+
+__all__ = ["Frame", "Source", "names_camera", "open_source", "read_frame", "read_image"]

@@ -1,0 +1,1 @@
+"""From samples to the messages that clients and recordings get."""

@@ -1,0 +1,60 @@
+"""The two runtimes that can run the eye network, behind one call.
+
+A runtime is imported only when it is asked for, since each adds to the time to the first sample.
+"""
+
+import os
+from collections.abc import Callable
+from typing import cast
+
+from ...common.arrays import Array
+from ...common.errors import FovealError, how_to_install
+from .litert import open_interpreter
+
+# Takes what `normalise.network_inputs` returns and gives a new float32 array, one row a side.
+# One thread at a time may call it.
+RunNetwork = Callable[[Array, Array], Array]
+
+EYES_INPUT = "eyes"
+FACES_INPUT = "faces"
+OUTPUT = "outputs"
+
+
+def load_tflite(content: bytes, threads: int = 1) -> RunNetwork:
+    interpreter = open_interpreter(content, threads)
+    indices = {tensor["name"]: tensor["index"] for tensor in interpreter.get_input_details()}
+    eyes_index, faces_index = indices[EYES_INPUT], indices[FACES_INPUT]
+    output_index = interpreter.get_output_details()[0]["index"]
+    set_tensor, invoke, get_tensor = interpreter.set_tensor, interpreter.invoke, interpreter.get_tensor
+
+    def run(eyes: Array, faces: Array) -> Array:
+        set_tensor(eyes_index, eyes)
+        set_tensor(faces_index, faces)
+        invoke()
+        return get_tensor(output_index)
+
+    return run
+
+
+def load_onnx(content: bytes, threads: int = 1) -> RunNetwork:
+    # onnxruntime reports usage unless this is set before it is imported. Import it nowhere else.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    try:
+        import onnxruntime
+    except ImportError as error:
+        raise FovealError(f"The onnx backend needs onnxruntime. {how_to_install('onnx')}") from error
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Spinning workers would hold their cores through the wait for the next frame.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+    output_names = [OUTPUT]
+
+    def run(eyes: Array, faces: Array) -> Array:
+        return cast(Array, session.run(output_names, {EYES_INPUT: eyes, FACES_INPUT: faces})[0])
+
+    return run
+
+
+BACKENDS = {"tflite": load_tflite, "onnx": load_onnx}

@@ -1,0 +1,181 @@
+"""Finds the user's eyes in each frame as cheaply as it safely can.
+
+While it sees both eyes, the eye network's own outputs say where to look in the next frame. The face
+mesh, several times dearer, checks on it now and then. The detector runs only when both have failed.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from ...calibration.geometry import Lens
+from ...calibration.sample import MAX_GAP_S, Reason
+from ...common.arrays import Array
+from .backends import RunNetwork
+from .face import Face, FaceBox, FaceFinder
+from .network_pass import NetworkPass
+
+# How near the network must have aimed, in pixels of the view. In video each frame goes on from the
+# last, so the aim converges anyway. A face that was just found gets there at once.
+_FOLLOWING_PX = 2.0
+_SETTLED_PX = 0.8
+_LOST_PX = 7.0
+_MAX_PASSES = 4
+_CHECK_EVERY_S = 2.0
+_CHECK_ONE_EYE_EVERY_S = 0.1
+# For this long after losing the user, a face that was already elsewhere is somebody else's.
+_LOYAL_S = 2.0
+_BYSTANDER_FRAMES = 3
+# Limits in units of the eyes' separation.
+_MAX_DISAGREEMENT = 0.25
+_SAME_PERSON_WITHIN = 1.8
+# With nobody in view the detector rests, until the view changes, and zooms in on it only seldom.
+_EAGER_S = 0.5
+_SEARCH_EVERY_FRAMES = 3
+_SEARCH_CLOSELY_EVERY_FRAMES = 90
+_GLANCE_PX = (64, 48)
+_CHANGED_GREY_LEVELS = 20
+_DARK_GREY_LEVEL = 24
+_NOBODY = (Reason.NO_FACE, Reason.TOO_DARK)
+
+
+class EyeFollower:
+    """With `follow` off, the face mesh runs on every frame."""
+
+    def __init__(self, network: RunNetwork, finder: FaceFinder, follow: bool = True) -> None:
+        self._network, self._finder, self._follow = network, finder, follow
+        self._forget()
+
+    def _forget(self) -> None:
+        self._lens: Lens | None = None
+        self._last: NetworkPass | None = None  # the latest that showed an eye
+        self._step_px = np.zeros(2)
+        self._empty_view: Array | None = None  # a glance at the latest frame that was searched in vain
+        self._has_company = self._gave_gaze = False
+        self._frames_lost = 0
+        self._frame_s = self._seen_s = self._checked_s = -math.inf
+        self._reason = Reason.NO_FACE
+
+    def find(self, frame: Array, lens: Lens, time_s: float | None) -> NetworkPass | Reason:
+        """A frame without a time is a still, which neither uses nor leaves any state."""
+        if time_s is None:
+            return self._search(frame, lens, near_px=None, look_closer=True)
+        if lens != self._lens or not 0 <= time_s - self._frame_s <= MAX_GAP_S:
+            self._forget()
+        self._lens, self._frame_s = lens, time_s
+
+        found = self._keep_up(frame, lens, time_s) or self._recover(frame, lens, time_s)
+        if isinstance(found, Reason):
+            self._frames_lost += 1
+            self._reason = found
+        else:
+            before = found if self._last is None or self._frames_lost else self._last
+            moves_px = found.eyes_px - before.eyes_px
+            self._step_px, self._has_company = (moves_px[0] + moves_px[1]) / 2, False
+            if (
+                self._frames_lost
+                and self._last
+                and _apart(found.eyes_px, self._last.eyes_px) > _SAME_PERSON_WITHIN
+            ):
+                self._gave_gaze = False
+            self._gave_gaze = self._gave_gaze or found.fault() is None
+            self._last, self._seen_s, self._frames_lost, self._empty_view = found, time_s, 0, None
+        return found
+
+    def _keep_up(self, frame: Array, lens: Lens, time_s: float) -> NetworkPass | None:
+        """Follow by the eye network alone, unless the mesh's check is due and disagrees."""
+        if self._last is None or self._frames_lost or not self._follow:
+            return None
+        # Each change of aim jitters the gaze a little. So a good aim is held, and a moving head is led
+        # by only half a step.
+        last = self._last
+        aim_px = last.aim_px if last.miss_px <= _SETTLED_PX else last.eyes_px + self._step_px / 2
+        seen = self._settle(frame, aim_px, lens, _FOLLOWING_PX)
+        if not any(seen.present) or seen.miss_px > _LOST_PX:
+            return None
+        # An eye that vanishes may be covered, or the head may have jumped and put one in the other's place.
+        lost_an_eye = not all(seen.present) and seen.present != last.present
+        interval_s = _CHECK_EVERY_S if all(seen.present) else _CHECK_ONE_EYE_EVERY_S
+        if lost_an_eye or time_s - self._checked_s >= interval_s:
+            face = self._finder.mesh(frame, FaceBox.around_eyes(seen.eyes_px))
+            if face is None or not _agree(face.eyes_px, seen):
+                return None
+            self._checked_s = time_s
+        return seen
+
+    def _recover(self, frame: Array, lens: Lens, time_s: float) -> NetworkPass | Reason:
+        lost_for_s = time_s - self._seen_s
+        if lost_for_s > _EAGER_S and self._frames_lost % _SEARCH_EVERY_FRAMES:
+            return self._reason
+        if lost_for_s > _LOYAL_S and self._is_still_empty(frame):
+            return self._reason
+        self._checked_s = time_s
+        near_px = self._last.eyes_px if self._last and lost_for_s <= _LOYAL_S else None
+        if near_px is not None and (face := self._finder.mesh(frame, FaceBox.around_eyes(near_px))):
+            found = self._read_face(frame, face, lens)
+            if isinstance(found, NetworkPass):
+                return found
+        # At once if the face that was lost is too small for the detector to see from afar.
+        small = near_px is not None and math.dist(*near_px) < max(frame.shape[:2]) / 16
+        every = _SEARCH_EVERY_FRAMES if small else _SEARCH_CLOSELY_EVERY_FRAMES
+        look_closer = self._frames_lost % every == 0 and (small or near_px is None)
+        return self._search(frame, lens, near_px, look_closer)
+
+    def _is_still_empty(self, frame: Array) -> bool:
+        """Whether a search may be skipped. If not, this frame becomes the one that later ones are held to."""
+        glance = cv2.resize(frame, _GLANCE_PX, interpolation=cv2.INTER_NEAREST)
+        before = self._empty_view
+        due = self._reason not in _NOBODY or self._frames_lost % _SEARCH_CLOSELY_EVERY_FRAMES == 0
+        if not due and before is not None and before.shape == glance.shape and _alike(glance, before):
+            return True
+        self._empty_view = glance
+        return False
+
+    def _search(
+        self, frame: Array, lens: Lens, near_px: Array | None, look_closer: bool
+    ) -> NetworkPass | Reason:
+        """The user is whoever is where they last were, or else the largest face that shows an eye."""
+        boxes = self._finder.detect(frame, look_closer=look_closer)
+        if near_px is None:
+            boxes.sort(key=lambda box: -box.side_px)
+        else:
+            near = [box for box in boxes if _apart(box.eyes_px, near_px) < _SAME_PERSON_WITHIN]
+            # A face that never gave gaze, such as a passer-by's, is not worth waiting for.
+            just_lost = self._gave_gaze and self._frames_lost < _BYSTANDER_FRAMES
+            self._has_company |= just_lost and len(near) < len(boxes)
+            boxes = sorted(near if self._has_company else boxes, key=lambda box: _apart(box.eyes_px, near_px))
+        found = Reason.TOO_DARK if frame[::32, ::32].mean() < _DARK_GREY_LEVEL else Reason.NO_FACE
+        for box in boxes:
+            if face := self._finder.mesh(frame, box):
+                found = self._read_face(frame, face, lens)
+                if isinstance(found, NetworkPass):
+                    break
+        return found
+
+    def _read_face(self, frame: Array, face: Face, lens: Lens) -> NetworkPass | Reason:
+        seen = self._settle(frame, face.eyes_px, lens, _SETTLED_PX)
+        if not any(seen.present) or _apart(seen.eyes_px, face.eyes_px) >= 0.5:
+            return Reason.EYES_HIDDEN
+        return Reason.HEAD_TURNED if self._finder.is_upside_down(frame, face) else seen
+
+    def _settle(self, frame: Array, aim_px: Array, lens: Lens, within_px: float) -> NetworkPass:
+        seen = NetworkPass.run(self._network, frame, aim_px, lens)
+        for _ in range(_MAX_PASSES - 1):
+            if seen.miss_px <= within_px or not any(seen.present):
+                break
+            seen = NetworkPass.run(self._network, frame, seen.eyes_px, lens)
+        return seen
+
+
+def _apart(eyes_px: Array, others_px: Array) -> float:
+    """The distance between two pairs of eyes, in units of the second pair's separation."""
+    return math.dist(eyes_px.mean(0), others_px.mean(0)) / math.dist(*others_px)
+
+
+def _alike(glance: Array, other: Array) -> bool:
+    return cv2.norm(glance, other, cv2.NORM_INF) < _CHANGED_GREY_LEVELS
+
+
+def _agree(mesh_eyes_px: Array, seen: NetworkPass) -> bool:
+    return bool(np.abs(mesh_eyes_px - seen.eyes_px).max() < _MAX_DISAGREEMENT * seen.separation_px)

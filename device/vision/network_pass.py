@@ -1,0 +1,143 @@
+"""One run of the eye network on a frame, and what its outputs mean."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...calibration.features import EyeFeatures
+from ...calibration.geometry import Lens
+from ...calibration.sample import Reason
+from ...common.arrays import Array
+from ..normalise import VIEW_EYES_PX, VirtualCamera, eye_line, network_inputs
+from . import columns
+from .backends import RunNetwork
+
+EYE_SEPARATION_MM = 63.0
+# The mean of both eyes in Garde et al. 2021, Table 1: towards the nose, and up. The network sees
+# each eye with the nose to its right, which is a negative yaw.
+_TYPICAL_KAPPA_DEG = (-3.78, 3.48)
+
+_BLINK_OPENNESS = 0.28
+_MAX_HEAD_TURN_DEG = 50.0
+# Beyond this it is more likely the camera that lies on its side, and the screen with it.
+_MAX_ROLL_DEG = 60.0
+# In units of the eyes' separation.
+_EYE_HALF_SIZE = (0.2, 0.12)
+_MAX_SIGMA_DEG = 9.0
+# Below this an iris is under six pixels wide.
+_MIN_EYE_SEPARATION_PX = 28.0
+
+_UNMIRROR = np.ones((2, columns.SUPERVISED_COUNT))
+for _pair in (columns.AXIS_DEG, columns.GAZE_DEG, columns.EYE_OFFSET_PX, columns.HEAD_DEG):
+    _UNMIRROR[1, _pair.start] = -1
+# Columns, as [axis and gaze, yaw and pitch]. Kappa belongs to the axis alone.
+_ESTIMATES = np.r_[columns.AXIS_DEG, columns.GAZE_DEG].reshape(2, 2)
+_LOG_SIGMAS = np.r_[columns.AXIS_LOG_SIGMA, columns.GAZE_LOG_SIGMA].reshape(2, 2)
+_KAPPA_DEG = np.array([_TYPICAL_KAPPA_DEG, (0, 0)]) * _UNMIRROR[:, _ESTIMATES]
+
+
+@dataclass(frozen=True)
+class NetworkPass:
+    """
+    Attributes:
+        aim_px: Where in the frame the eyes were thought to be.
+        eyes_px: Where the network then saw them.
+        miss_px: The most that the two differ by, in pixels of the view.
+        sides: The network's supervised outputs, no longer mirrored.
+        embeddings: The rest of its rows.
+        present: Whether each side shows an eye.
+    """
+
+    lens: Lens
+    camera: VirtualCamera
+    aim_px: Array
+    eyes_px: Array
+    miss_px: float
+    sides: Array
+    embeddings: Array
+    present: tuple[bool, bool]
+
+    @classmethod
+    def run(cls, network: RunNetwork, frame: Array, aim_px: Array, lens: Lens) -> "NetworkPass":
+        camera = VirtualCamera.aimed_at(aim_px, lens)
+        rows = network(*network_inputs(camera.view(frame)))
+        sides = rows[:, : columns.SUPERVISED_COUNT] * _UNMIRROR
+        offsets_px = sides[:, columns.EYE_OFFSET_PX]
+        first, second = (logit > 0 for logit in sides[:, columns.PRESENCE_LOGIT].tolist())
+        if first != second:
+            # An eye that cannot be seen is taken to move with the other.
+            offsets_px = offsets_px[[int(second)] * 2]
+        eyes_px = camera.to_frame(VIEW_EYES_PX + offsets_px)
+        miss_px = max(map(abs, offsets_px.ravel().tolist()))
+
+        # Past the frame's edge the view is smeared, which the network can mistake for an eye.
+        inside = _inside(eyes_px, frame)
+        for side in (0, 1):
+            if not inside[side]:
+                sides[side, _LOG_SIGMAS] = math.inf
+        present = (first and inside[0], second and inside[1])
+        return cls(lens, camera, aim_px, eyes_px, miss_px, sides, rows[:, columns.EMBEDDING], present)
+
+    @property
+    def separation_px(self) -> float:
+        return math.dist(*self.eyes_px.tolist())
+
+    @property
+    def openness(self) -> float:
+        """Of the more open of the eyes that show: one open eye is enough to track."""
+        gaps = zip(self.sides[:, columns.OPENNESS].tolist(), self.present, strict=True)
+        return max([0.0, *(gap for gap, present in gaps if present)])
+
+    @cached_property
+    def features(self) -> EyeFeatures:
+        sides = self.sides
+        head_deg = (sides[0, columns.HEAD_DEG] + sides[1, columns.HEAD_DEG]) / 2
+        # Both kinds of estimate at once, each side counted by its precision.
+        low, high = columns.LOG_SIGMA_LIMITS
+        precisions = np.exp(-2 * np.minimum(np.maximum(sides[:, _LOG_SIGMAS], low), high))
+        weighted = precisions * (sides[:, _ESTIMATES] + _KAPPA_DEG)
+        precision = precisions[0] + precisions[1]
+        axes_deg, gaze_deg = (weighted[0] + weighted[1]) / precision
+        sigma_deg = precision[1] ** -0.5
+        # Each side gives half of its features to yaw and half to pitch.
+        features = sides[:, columns.FEATURES].reshape(2, 2, -1).transpose(1, 0, 2).reshape(2, -1)
+        embedding = self.embeddings.ravel()
+        return EyeFeatures(
+            origin_mm=self._origin_mm(head_deg[0]),
+            rotation=self.camera.rotation,
+            uncalibrated_deg=axes_deg,
+            gaze_deg=gaze_deg,
+            sigma_deg=sigma_deg,
+            head_deg=head_deg,
+            openness=np.array(self.openness),
+            features=features,
+            embedding=embedding / (math.sqrt(embedding @ embedding) or 1),
+        )
+
+    def fault(self) -> Reason | None:
+        """Why this pass gives no gaze, if it gives none."""
+        features = self.features
+        rolled = self.camera.rotation[0, 0] < math.cos(math.radians(_MAX_ROLL_DEG))
+        if rolled or math.hypot(*features.head_deg.tolist()) > _MAX_HEAD_TURN_DEG:
+            return Reason.HEAD_TURNED
+        if self.separation_px < _MIN_EYE_SEPARATION_PX:
+            return Reason.TOO_SMALL
+        if features.openness < _BLINK_OPENNESS:
+            return Reason.BLINK
+        if not max(features.sigma_deg.tolist()) < _MAX_SIGMA_DEG:
+            return Reason.UNCLEAR
+        return None
+
+    def _origin_mm(self, head_yaw_deg: float) -> Array:
+        _, forward, half_separation_rad = eye_line(self.eyes_px, self.lens)
+        # A turned head brings the eyes closer together in the picture.
+        half_width_mm = EYE_SEPARATION_MM / 2 * math.cos(math.radians(head_yaw_deg))
+        return np.array(forward) * (half_width_mm / math.tan(half_separation_rad))
+
+
+def _inside(eyes_px: Array, frame: Array) -> list[bool]:
+    eyes, (rows, columns) = eyes_px.tolist(), frame.shape[:2]
+    half_width_px, half_height_px = (share * math.dist(*eyes) for share in _EYE_HALF_SIZE)
+    return [min(x, columns - x) > half_width_px and min(y, rows - y) > half_height_px for x, y in eyes]

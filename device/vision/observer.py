@@ -1,0 +1,47 @@
+"""The costly half of tracking, which knows no person: from a frame to an observation."""
+
+import math
+from numbers import Real
+
+import numpy as np
+
+from ...calibration.geometry import Lens
+from ...calibration.observation import EyeRegion, Observation
+from ...calibration.sample import Reason
+from ...common.arrays import Array
+from ...common.errors import FovealError
+from .backends import RunNetwork
+from .face import FaceFinder
+from .follower import EyeFollower
+
+
+class EyeObserver:
+    """Use it from one thread at a time. With `follow` off, the face mesh runs on every frame."""
+
+    def __init__(self, network: RunNetwork, threads: int = 1, follow: bool = True) -> None:
+        self._follower = EyeFollower(network, FaceFinder(threads), follow)
+
+    def observe(self, frame: Array | None, time_s: float | None, fov_deg: float) -> Observation:
+        """A frame without a time is a still, which neither uses nor leaves any state."""
+        if time_s is not None and not (isinstance(time_s, Real) and math.isfinite(time_s)):
+            raise FovealError(f"time_s must be a finite number of seconds or None, not {time_s!r}")
+        if frame is None:
+            return Observation(time_s, Reason.UNREADABLE)
+        frame = grey_or_bgr(frame)
+        frame_px = frame.shape[1], frame.shape[0]
+        seen = self._follower.find(frame, Lens.from_fov(fov_deg, *frame_px), time_s)
+        if isinstance(seen, Reason):
+            return Observation(time_s, seen)
+        region = EyeRegion(frame_px, seen.lens, seen.aim_px, seen.eyes_px)
+        return Observation(time_s, seen.fault(), seen.features, region)
+
+
+def grey_or_bgr(frame: object) -> Array:
+    """The frame without an alpha channel, or an error if it is no frame."""
+    if not isinstance(frame, np.ndarray) or frame.dtype != np.uint8:
+        raise FovealError(
+            f"a frame must be a uint8 array, not {getattr(frame, 'dtype', type(frame).__name__)}"
+        )
+    if frame.ndim < 2 or frame.shape[2:] not in ((), (1,), (3,), (4,)) or not frame.size:
+        raise FovealError(f"a frame must be rows by columns, in grey or BGR, not of shape {frame.shape}")
+    return frame[..., :3] if frame.shape[2:] == (4,) else frame[..., 0] if frame.shape[2:] == (1,) else frame

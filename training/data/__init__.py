@@ -1,0 +1,1 @@
+"""Training data: how it is found, stored, cut and batched."""

@@ -1,0 +1,43 @@
+"""Tells what kind of training data each path holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ...common.errors import FovealError
+from . import mpiifacegaze
+from .provenance import Origin, saved_sessions
+from .sessions import TARGETS_NAME, Session, read_session
+from .shards import SHARD_PATTERN
+
+
+@dataclass(frozen=True)
+class Data:
+    render_shards: list[Path] = field(default_factory=list)
+    sessions: list[Session] = field(default_factory=list)
+
+
+def find_data(
+    paths: Sequence[Path], settings: dict[str, Any] | None = None, origin: Origin | None = None
+) -> Data:
+    """`settings`, which are fields of `Setup`, and `origin` describe the saved sessions among them."""
+    shards: list[Path] = []
+    sessions: list[Session] = []
+    for path in paths:
+        if found := sorted(path.glob(SHARD_PATTERN)):
+            shards += found
+        elif people := mpiifacegaze.people_in(path):
+            sessions += [session for person in people for session in mpiifacegaze.read_person(person)]
+        elif tables := [path] if path.is_file() else sorted(path.rglob(TARGETS_NAME)):
+            sessions += [read_session(table, settings or {}, origin or saved_sessions()) for table in tables]
+        else:
+            raise FovealError(
+                f"{path} holds no renders from `foveal render`, no {TARGETS_NAME} "
+                "from `foveal calibrate --save-frames`, and no MPIIFaceGaze with whole pictures"
+            )
+    # What is named twice could be both held out and trained on.
+    return Data(
+        list({shard.resolve(): shard for shard in shards}.values()),
+        list({session.path.resolve(): session for session in sessions}.values()),
+    )

@@ -1,0 +1,39 @@
+"""What a network was trained on, and on what terms. It passes from checkpoint to checkpoint to manifest."""
+
+from typing import Literal, TypedDict
+
+
+class Origin(TypedDict):
+    name: str
+    licence: str
+    commercial_use: Literal["allowed", "unknown", "forbidden"]
+
+
+RENDERS = Origin(
+    name="Foveal's renders, from ICT-FaceKit (USC Institute for Creative Technologies) and the "
+    "Face Research Lab London Set (DeBruine and Jones 2017)",
+    licence="MIT and CC BY 4.0",
+    commercial_use="allowed",
+)
+MPIIFACEGAZE = Origin(
+    name="MPIIFaceGaze (Zhang, Sugano, Fritz and Bulling 2017)",
+    licence="CC BY-NC-SA 4.0",
+    commercial_use="forbidden",
+)
+
+
+def saved_sessions(licence: str | None = None, non_commercial: bool = False) -> Origin:
+    """Without names or paths: a model may travel further than its pictures."""
+    return Origin(
+        name="Saved sessions",
+        licence=licence or "not stated",
+        commercial_use="forbidden" if non_commercial else "unknown",
+    )
+
+
+def describe(origins: list[Origin]) -> str:
+    return "\n".join(
+        f"Trained on: {origin['name']}. Licence: {origin['licence']}. "
+        f"Commercial use: {origin['commercial_use']}."
+        for origin in origins
+    )

@@ -1,0 +1,111 @@
+"""The eye network. `device/vision/columns.py` says what its outputs mean."""
+
+import hashlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ...common.errors import FovealError
+from ...device.normalise import EYE_PATCH_SIZE_PX, FACE_PATCH_SIZE_PX
+from ...device.vision import columns
+from ..data.provenance import RENDERS, Origin
+
+SHIPPED_CHECKPOINT = Path(__file__).parents[1] / "checkpoints" / "shipped.pt"
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Channels of the six eye and four face convolutions, and the width of the dense layers."""
+
+    eye_channels: tuple[int, ...] = (16, 32, 32, 48, 64, 64)
+    face_channels: tuple[int, ...] = (8, 16, 32, 32)
+    hidden: int = 128
+
+
+class EyeNetwork(nn.Module):
+    """Both sides share every weight, so a mirrored picture gives exactly the mirrored answer.
+
+    Plain convolutions run faster and quantise better than depthwise ones at this size.
+    """
+
+    output_scale: Tensor
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.shape = shape
+        self.real_data: list[Origin] = []
+        hidden = shape.hidden
+        self.eye = _encoder(EYE_PATCH_SIZE_PX, shape.eye_channels, (2, 2, 1, 1, 2, 1), hidden)
+        self.face = _encoder(FACE_PATCH_SIZE_PX, shape.face_channels, (2, 2, 2, 1), hidden // 2)
+        self.mix = nn.Sequential(_dense(2 * hidden + hidden // 2, 2 * hidden), _dense(2 * hidden, hidden))
+        self.last = nn.Linear(hidden, columns.SUPERVISED_COUNT)
+        nn.init.normal_(self.last.weight, std=0.02)
+
+        # Lets every output be learned at about unit size.
+        scale = torch.ones(columns.SUPERVISED_COUNT)
+        scale[columns.AXIS_DEG] = scale[columns.GAZE_DEG] = scale[columns.HEAD_DEG] = 10
+        scale[columns.EYE_OFFSET_PX] = 3
+        scale[columns.OPENNESS] = 0.3
+        self.register_buffer("output_scale", scale)
+
+    @property
+    def trained_on(self) -> list[Origin]:
+        """Every network begins on renders, which alone label all of its outputs."""
+        return [RENDERS, *self.real_data]
+
+    def forward(self, eyes: Tensor, faces: Tensor) -> Tensor:
+        """Take [2n, 1, height, width] patches, sides alternating, and give [2n, outputs]."""
+        own = self.eye(eyes)
+        hidden = self.shape.hidden
+        pairs = own.reshape(-1, 2 * hidden)
+        other = torch.cat([pairs[:, hidden:], pairs[:, :hidden]], 1).reshape(-1, hidden)
+        taught = self.last(self.mix(torch.cat([own, other, self.face(faces)], 1))) * self.output_scale
+        return torch.cat([taught, own], 1)
+
+
+def _encoder(
+    size_px: tuple[int, int], channels: tuple[int, ...], strides: tuple[int, ...], width: int
+) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    (columns, rows), before = size_px, 1
+    for after, stride in zip(channels, strides, strict=True):
+        kernel = 5 if before == 1 else 3
+        convolution = nn.Conv2d(before, after, kernel, stride, kernel // 2, bias=False)
+        layers += [convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
+        columns, rows, before = -(-columns // stride), -(-rows // stride), after
+    return nn.Sequential(*layers, nn.Flatten(), _dense(before * rows * columns, width))
+
+
+def _dense(before: int, after: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(before, after, bias=False), nn.BatchNorm1d(after), nn.ReLU(inplace=True))
+
+
+def checkpoint_of(network: EyeNetwork) -> dict[str, Any]:
+    checkpoint = {"shape": asdict(network.shape), "weights": network.state_dict()}
+    return checkpoint | {"real_data": network.real_data} if network.real_data else checkpoint
+
+
+def weights_id(network: EyeNetwork) -> str:
+    """Depends on the weights alone, so exporting a checkpoint again keeps profiles valid."""
+    digest = hashlib.sha256()
+    for name, values in sorted(network.state_dict().items()):
+        digest.update(name.encode())
+        digest.update(values.cpu().numpy().tobytes())
+    return digest.hexdigest()[:16]
+
+
+def load_network(path: Path) -> EyeNetwork:
+    """The network in a checkpoint, on the CPU and ready to run."""
+    try:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        network = EyeNetwork(Shape(**checkpoint["shape"]))
+        network.load_state_dict(checkpoint["weights"])
+        network.real_data = checkpoint.get("real_data", [])
+    except OSError as error:
+        raise FovealError(f"cannot read {path}: {error.strerror}") from error
+    except Exception as error:  # torch.load has no error type of its own
+        raise FovealError(f"{path} is not a checkpoint from `foveal train`") from error
+    return network.eval()
