@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from .geometry import Setup, angles_of_one
 from .observation import Observation
-from .personal import PersonalLayers, Prior, predict_uncalibrated
+from .personal import PersonalLayers, predict_uncalibrated
+from .prior import Prior
 from .sample import Reason, Sample
 
 # Two thirds of a round normal law lie within this many of its standard deviations.

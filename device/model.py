@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec import Struct, to_builtins
 
-from ..calibration.personal import Prior
+from ..calibration.prior import Prior
 from ..common.checking import checked
 from ..common.errors import FovealError
 from . import normalise

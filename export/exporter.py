@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..calibration.personal import Prior
+from ..calibration.prior import Prior
 from ..common.arrays import Array
 from ..common.checking import checked
 from ..common.errors import FovealError

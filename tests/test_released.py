@@ -13,7 +13,7 @@ import msgspec
 import pytest
 from click.testing import CliRunner
 
-from foveal.calibration.personal import Prior
+from foveal.calibration.prior import Prior
 from foveal.cli.main import main
 from foveal.device import Profile, Tracker
 from foveal.device.daemon.messages import Gaze, Marker

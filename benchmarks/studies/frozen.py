@@ -7,7 +7,8 @@ import numpy as np
 from msgspec import structs
 
 from ...calibration.features import EyeFeatures
-from ...calibration.personal import CalibrationData, PersonalLayers, Prior, fit_layers
+from ...calibration.personal import CalibrationData, PersonalLayers, fit_layers
+from ...calibration.prior import Prior
 from ...common.arrays import Array
 from .networks import Regressor
 from .workbench import Workbench

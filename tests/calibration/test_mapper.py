@@ -8,7 +8,8 @@ from simulated_eyes import SETUP, SimulatedEyes
 
 from foveal.calibration.mapper import GazeMapper
 from foveal.calibration.observation import stack_features
-from foveal.calibration.personal import CalibrationData, Prior, fit_layers
+from foveal.calibration.personal import CalibrationData, fit_layers
+from foveal.calibration.prior import Prior
 from foveal.calibration.routine.plan import LAYOUTS
 
 PRIOR = Prior()

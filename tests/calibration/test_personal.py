@@ -8,7 +8,8 @@ import pytest
 from foveal.calibration.acceptance import CalibrationError, check_eyes_followed
 from foveal.calibration.features import EyeFeatures
 from foveal.calibration.geometry import Lens, Setup
-from foveal.calibration.personal import CalibrationData, Prior, fit_layers
+from foveal.calibration.personal import CalibrationData, fit_layers
+from foveal.calibration.prior import Prior
 from foveal.device.normalise import VirtualCamera
 
 SETUP = Setup((344, 194))

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from foveal.calibration.personal import Prior
+from foveal.calibration.prior import Prior
 from foveal.common.errors import FovealError
 from foveal.device.model import FORMAT_VERSION, Model, write_manifest
 

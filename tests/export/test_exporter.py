@@ -8,7 +8,7 @@ import onnx
 import pytest
 import torch
 
-from foveal.calibration.personal import Prior
+from foveal.calibration.prior import Prior
 from foveal.common.errors import FovealError
 from foveal.device.model import Model
 from foveal.device.normalise import network_inputs

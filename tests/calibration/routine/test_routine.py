@@ -11,7 +11,8 @@ from waiting import AtOnce
 from foveal.calibration.acceptance import check_eyes_followed
 from foveal.calibration.mapper import GazeMapper
 from foveal.calibration.observation import Observation, stack_features
-from foveal.calibration.personal import CalibrationData, Prior, fit_layers
+from foveal.calibration.personal import CalibrationData, fit_layers
+from foveal.calibration.prior import Prior
 from foveal.calibration.routine.plan import LAYOUTS, VALIDATION_TARGETS, Plan
 from foveal.calibration.routine.routine import Routine
 from foveal.calibration.sample import Reason
