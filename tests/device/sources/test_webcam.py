@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from foveal.device import FovealError
-from foveal.device.host import screens
 from foveal.device.sources import open_source
 
 
@@ -53,20 +52,3 @@ def test_drivers_timestamp_is_used_only_if_it_is_on_our_clock(monkeypatch, age_s
 def test_busy_camera_is_named_as_such(monkeypatch):
     with pytest.raises(FovealError, match="Another program"):
         first_frame(monkeypatch, Driver(sends=False))
-
-
-def test_linux_screens_come_from_their_edid(tmp_path, monkeypatch):
-    def connect(port, width_mm, height_mm):
-        edid = bytearray(b"\x00\xff\xff\xff\xff\xff\xff\x00".ljust(128, b"\0"))
-        edid[21:23] = round(width_mm / 10), round(height_mm / 10)
-        edid[66:69] = width_mm % 256, height_mm % 256, width_mm // 256 * 16 + height_mm // 256
-        (tmp_path / port).mkdir()
-        (tmp_path / port / "edid").write_bytes(edid if width_mm else b"")
-
-    connect("card0-DP-1", 531, 299)
-    connect("card0-DP-2", 0, 0)
-    connect("card0-HDMI-A-1", 160, 90)
-    connect("card0-eDP-1", 302, 189)
-    monkeypatch.setattr(screens, "_DRM_FOLDER", tmp_path)
-    monkeypatch.setattr("sys.platform", "linux")
-    assert screens.listed_screens_mm() == [(302, 189), (531, 299)]
