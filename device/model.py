@@ -19,7 +19,8 @@ from . import normalise
 from .vision import columns
 from .vision.backends import BACKENDS, EYES_INPUT, FACES_INPUT, RunNetwork
 
-SHIPPED_FOLDER = Path(__file__).parent / "models" / "eyes"
+SHIPPED_NAMES = ("small", "large")
+SHIPPED_FOLDER = Path(__file__).parent / "models" / SHIPPED_NAMES[0]
 MANIFEST_NAME = "manifest.json"
 FORMAT_NAME = "foveal-model"
 FORMAT_VERSION = 1
@@ -49,17 +50,19 @@ class Model:
         weights_id: Names the checkpoint. A profile fitted with one of its files fits all the others.
         prior: Where calibration starts from, as the exporter gave it.
         sha256: The digest of each network file, by file name.
+        face_patch_px: The width and height at which this network sees the face.
     """
 
     folder: Path
     weights_id: str
     prior: Prior
     sha256: dict[str, str]
+    face_patch_px: tuple[int, int] = normalise.FACE_PATCH_SIZE_PX
 
     @classmethod
-    def open(cls, folder: Path | None = None) -> "Model":
-        """Read a folder's manifest, or the shipped model's, and check that this version can use it."""
-        folder = SHIPPED_FOLDER if folder is None else Path(folder)
+    def open(cls, model: str | Path | None = None) -> "Model":
+        """Read the manifest of a folder, or of a shipped model by name, and check that it can be used."""
+        folder = model_folder(model)
         manifest = read_manifest(folder)
         damaged = f"{folder / MANIFEST_NAME} is damaged ({{}}): {_REMEDY}"
         if (version := checked(manifest, _Versioned, damaged).version) > FORMAT_VERSION:
@@ -68,13 +71,16 @@ class Model:
                 "that this Foveal reads: upgrade Foveal"
             )
         stated: _Manifest = checked(manifest, _Manifest, damaged)
-        for name, expected in contract().items():
+        sizes_px = normalise.FACE_PATCH_SIZES_PX
+        faces = stated.contract.get(FACES_INPUT)
+        face_patch_px = next((size for size in sizes_px if _input_shape(size) == faces), sizes_px[0])
+        for name, expected in contract(face_patch_px).items():
             if stated.contract.get(name) != expected:
                 raise FovealError(
                     f"the model in {folder} was made for another version of Foveal: "
                     f"it has {name} = {stated.contract.get(name)}, not {expected}"
                 )
-        return cls(folder, stated.weights_id, stated.prior, stated.sha256)
+        return cls(folder, stated.weights_id, stated.prior, stated.sha256, face_patch_px)
 
     @property
     def variants(self) -> list[tuple[str, str]]:
@@ -97,7 +103,7 @@ class Model:
         if hashlib.sha256(content).hexdigest() != self.sha256[path.name]:
             raise FovealError(f"{path} is damaged (its checksum is not the manifest's): {_REMEDY}")
         try:
-            return BACKENDS[backend](content, threads)
+            return RunNetwork(BACKENDS[backend](content, threads), self.face_patch_px)
         except FovealError:
             raise
         except Exception as error:  # the runtimes' errors share no base class
@@ -105,11 +111,24 @@ class Model:
             raise FovealError(f"the {backend} runtime cannot load {path}: {reason}") from error
 
 
+def model_folder(model: str | Path | None) -> Path:
+    """A name means the shipped model, unless the user has a model of their own in a folder of that name."""
+    if model is None:
+        return SHIPPED_FOLDER
+    if str(model) in SHIPPED_NAMES and not (Path(model) / MANIFEST_NAME).exists():
+        return SHIPPED_FOLDER.with_name(str(model))
+    if not Path(model).exists():
+        raise FovealError(
+            f"no model in {model}: give {' or '.join(SHIPPED_NAMES)}, or a folder from `foveal export`"
+        )
+    return Path(model)
+
+
 def file_name(backend: str, precision: str) -> str:
     return f"{precision}.{backend}"
 
 
-def contract() -> dict[str, Any]:
+def contract(face_patch_px: tuple[int, int]) -> dict[str, Any]:
     """What this version of Foveal feeds a network and reads from it, in JSON's types.
 
     Every exported model states this, so a key that is added needs a default for those that lack it.
@@ -117,8 +136,8 @@ def contract() -> dict[str, Any]:
     return {
         "view_size_px": list(normalise.VIEW_SIZE_PX),
         "view_eyes_px": normalise.VIEW_EYES_PX.tolist(),
-        EYES_INPUT: [2, *reversed(normalise.EYE_PATCH_SIZE_PX)],
-        FACES_INPUT: [2, *reversed(normalise.FACE_PATCH_SIZE_PX)],
+        EYES_INPUT: _input_shape(normalise.EYE_PATCH_SIZE_PX),
+        FACES_INPUT: _input_shape(face_patch_px),
         "axis_deg": _span(columns.AXIS_DEG),
         "axis_log_sigma": _span(columns.AXIS_LOG_SIGMA),
         "gaze_deg": _span(columns.GAZE_DEG),
@@ -135,6 +154,10 @@ def contract() -> dict[str, Any]:
     }
 
 
+def _input_shape(size_px: tuple[int, int]) -> list[int]:
+    return [2, size_px[1], size_px[0]]
+
+
 def _span(part: slice) -> list[int | None]:
     return [part.start, part.stop]
 
@@ -145,6 +168,7 @@ def write_manifest(
     prior: Prior,
     data: Sequence[Mapping[str, Any]],
     file_names: list[str],
+    architecture: Mapping[str, Any],
 ) -> None:
     """`data` is what the network was trained on. The strictest `commercial_use` in it holds for the model."""
     manifest = {
@@ -154,7 +178,8 @@ def write_manifest(
         "commercial_use": max((origin["commercial_use"] for origin in data), key=_COMMERCIAL_USES.index),
         "data": data,
         "sha256": {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in file_names},
-        "contract": contract(),
+        "architecture": architecture,
+        "contract": contract(architecture["face_patch_px"]),
         "prior": to_builtins(prior),
     }
     (folder / MANIFEST_NAME).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")

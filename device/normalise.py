@@ -23,7 +23,9 @@ _OUTWARDS = np.array([(-1.0, -1), (1, -1), (1, 1), (-1, 1)])
 _VIEW_CORNERS_PX = (_OUTWARDS + 1) / 2 * VIEW_SIZE_PX
 
 EYE_PATCH_SIZE_PX = (56, 32)
+# The default model's. Each manifest gives its own, which is the view's size over a whole number.
 FACE_PATCH_SIZE_PX = (44, 28)
+FACE_PATCH_SIZES_PX = (FACE_PATCH_SIZE_PX, (88, 56))
 _EYE_ROWS = slice(20, 52)
 _EYE_COLUMNS = (slice(20, 76), slice(100, 156))
 
@@ -108,10 +110,10 @@ def eye_patches(view: Array) -> tuple[Array, Array]:
     return view[_EYE_ROWS, _EYE_COLUMNS[0]], view[_EYE_ROWS, _EYE_COLUMNS[1]]
 
 
-def network_inputs(view: Array) -> tuple[Array, Array]:
-    """`eyes` [2, 32, 56] and `faces` [2, 28, 44]: float32, standardised, with side 1 mirrored."""
+def network_inputs(view: Array, face_patch_px: tuple[int, int] = FACE_PATCH_SIZE_PX) -> tuple[Array, Array]:
+    """`eyes` [2, 32, 56] and `faces` [2, rows, columns]: float32, standardised, with side 1 mirrored."""
     first, second = eye_patches(view)
-    face = _standardise(cv2.resize(view, FACE_PATCH_SIZE_PX, interpolation=cv2.INTER_AREA))
+    face = _standardise(cv2.resize(view, face_patch_px, interpolation=cv2.INTER_AREA))
     eyes = np.array([_standardise(first), _standardise(second)[:, ::-1]])
     return eyes, np.array([face, face[:, ::-1]])
 

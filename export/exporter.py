@@ -4,6 +4,7 @@ import copy
 import shutil
 import tempfile
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,8 @@ def export_model(
     if not all(values.isfinite().all() for values in network.state_dict().values()):
         raise FovealError("the network has weights that are not finite: its training diverged")
 
-    inputs = [network_inputs(view) for view in views]
+    face_patch_px = network.shape.face_patch_px
+    inputs = [network_inputs(view, face_patch_px) for view in views]
     split = len(inputs) - round(len(inputs) * _HELD_OUT_SHARE)
     fitting, held_out = inputs[:split], inputs[split:]
     with torch.no_grad():
@@ -74,9 +76,12 @@ def export_model(
         with tempfile.TemporaryDirectory() as temporary:
             trial = Path(temporary)
             for backend, precision in variants:
-                (trial / file_name(backend, precision)).write_bytes(_WRITERS[backend](networks[precision]))
+                content = _WRITERS[backend](networks[precision], face_patch_px)
+                (trial / file_name(backend, precision)).write_bytes(content)
             names = [file_name(*variant) for variant in variants]
-            write_manifest(trial, weights_id(network), stated_prior, network.trained_on, names)
+            write_manifest(
+                trial, weights_id(network), stated_prior, network.trained_on, names, asdict(network.shape)
+            )
             model = Model.open(trial)
             reports = [measure(model, *variant, held_out, reference_rows) for variant in variants]
             _require_parity(reports, limit_deg)

@@ -8,7 +8,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..common.errors import FovealError
-from ..device.normalise import EYE_PATCH_SIZE_PX, FACE_PATCH_SIZE_PX
 from ..training.networks.eye import EyeNetwork
 
 # An 8-bit ReLU output is a whole number of steps from 0 to this.
@@ -76,8 +75,8 @@ def fold(network: EyeNetwork) -> FoldedNetwork:
     last, scale = head[-1], network.output_scale
     head[-1] = replace(last, kernel=last.kernel * scale.reshape(-1, 1, 1, 1), bias=last.bias * scale)
     return FoldedNetwork(
-        _fold_chain("eye", network.eye, EYE_PATCH_SIZE_PX),
-        _fold_chain("face", network.face, FACE_PATCH_SIZE_PX),
+        _fold_chain("eye", network.eye, network.shape.eye_patch_px),
+        _fold_chain("face", network.face, network.shape.face_patch_px),
         head,
     )
 

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from ..device.normalise import EYE_PATCH_SIZE_PX, FACE_PATCH_SIZE_PX
+from ..device.normalise import EYE_PATCH_SIZE_PX
 from ..device.vision.backends import EYES_INPUT, FACES_INPUT, OUTPUT
 from .layers import FoldedNetwork, Layer
 
@@ -22,9 +22,9 @@ class _Activation(NamedTuple):
     step: float | None
 
 
-def onnx_bytes(network: FoldedNetwork) -> bytes:
+def onnx_bytes(network: FoldedNetwork, face_patch_px: tuple[int, int]) -> bytes:
     graph = _Graph()
-    eyes, faces = graph.input(EYES_INPUT, EYE_PATCH_SIZE_PX), graph.input(FACES_INPUT, FACE_PATCH_SIZE_PX)
+    eyes, faces = graph.input(EYES_INPUT, EYE_PATCH_SIZE_PX), graph.input(FACES_INPUT, face_patch_px)
     embeddings = graph.chain(network.eye, eyes)
     supervised = graph.chain(network.head, graph.join(embeddings, graph.chain(network.face, faces)))
     return graph.finish(supervised, embeddings, len(network.head[-1].kernel) + len(network.eye[-1].kernel))

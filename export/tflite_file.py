@@ -8,7 +8,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated
 
 from ..common.arrays import Array
-from ..device.normalise import EYE_PATCH_SIZE_PX, FACE_PATCH_SIZE_PX
+from ..device.normalise import EYE_PATCH_SIZE_PX
 from ..device.vision.backends import EYES_INPUT, FACES_INPUT, OUTPUT
 from .layers import FoldedNetwork, Layer
 
@@ -36,9 +36,9 @@ class _Activation:
     step: float | None
 
 
-def tflite_bytes(network: FoldedNetwork) -> bytes:
+def tflite_bytes(network: FoldedNetwork, face_patch_px: tuple[int, int]) -> bytes:
     graph = _Graph()
-    eyes, faces = graph.input(EYES_INPUT, EYE_PATCH_SIZE_PX), graph.input(FACES_INPUT, FACE_PATCH_SIZE_PX)
+    eyes, faces = graph.input(EYES_INPUT, EYE_PATCH_SIZE_PX), graph.input(FACES_INPUT, face_patch_px)
     embeddings = graph.chain(network.eye, eyes)
     supervised = graph.chain(network.head, graph.join(embeddings, graph.chain(network.face, faces)))
     return graph.finish(supervised, embeddings)

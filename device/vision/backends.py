@@ -5,22 +5,37 @@ A runtime is imported only when it is asked for, since each adds to the time to 
 
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import cast
 
 from ...common.arrays import Array
 from ...common.errors import FovealError, how_to_install
+from ..normalise import FACE_PATCH_SIZE_PX, network_inputs
 from .litert import open_interpreter
 
-# Takes what `normalise.network_inputs` returns and gives a new float32 array, one row a side.
-# One thread at a time may call it.
-RunNetwork = Callable[[Array, Array], Array]
+Invoke = Callable[[Array, Array], Array]
 
 EYES_INPUT = "eyes"
 FACES_INPUT = "faces"
 OUTPUT = "outputs"
 
 
-def load_tflite(content: bytes, threads: int = 1) -> RunNetwork:
+@dataclass(frozen=True, slots=True)
+class RunNetwork:
+    """A loaded network. It gives a new float32 array, one row a side. One thread at a time may use it."""
+
+    invoke: Invoke
+    face_patch_px: tuple[int, int] = FACE_PATCH_SIZE_PX
+
+    def __call__(self, eyes: Array, faces: Array) -> Array:
+        """Takes what `normalise.network_inputs` returns for this `face_patch_px`."""
+        return self.invoke(eyes, faces)
+
+    def on_view(self, view: Array) -> Array:
+        return self.invoke(*network_inputs(view, self.face_patch_px))
+
+
+def load_tflite(content: bytes, threads: int = 1) -> Invoke:
     interpreter = open_interpreter(content, threads)
     indices = {tensor["name"]: tensor["index"] for tensor in interpreter.get_input_details()}
     eyes_index, faces_index = indices[EYES_INPUT], indices[FACES_INPUT]
@@ -36,7 +51,7 @@ def load_tflite(content: bytes, threads: int = 1) -> RunNetwork:
     return run
 
 
-def load_onnx(content: bytes, threads: int = 1) -> RunNetwork:
+def load_onnx(content: bytes, threads: int = 1) -> Invoke:
     # onnxruntime reports usage unless this is set before it is imported. Import it nowhere else.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     try:

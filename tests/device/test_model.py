@@ -1,12 +1,18 @@
 import json
+import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from rendered_person import SETUP, pictures
 
 from foveal.calibration.prior import Prior
 from foveal.common.errors import FovealError
+from foveal.device import Tracker
 from foveal.device.model import FORMAT_VERSION, Model, write_manifest
+from foveal.device.vision import columns
+from foveal.device.vision.eye_region import view_of_region
 
 PRIOR = Prior(gain=0.5)
 both_backends = pytest.mark.parametrize("backend", ["tflite", "onnx"])
@@ -18,7 +24,9 @@ def folder(tmp_path):
     names = ["int8.tflite", "int8.onnx"]
     for name in names:
         (tmp_path / name).write_bytes(b"not a network" * 10)
-    write_manifest(tmp_path, "0123abcd", PRIOR, [{"commercial_use": "allowed"}], names)
+    write_manifest(
+        tmp_path, "0123abcd", PRIOR, [{"commercial_use": "allowed"}], names, {"face_patch_px": (44, 28)}
+    )
     return tmp_path
 
 
@@ -115,3 +123,22 @@ def test_importing_loads_no_runtime():
 
 def test_shipped_manifest_has_the_prior_that_a_new_export_gets():
     assert Model.open().prior == Prior()
+
+
+@both_backends
+def test_the_large_model_is_opened_by_name_and_agrees_with_the_small_one(backend):
+    small, large = (Model.open(name) for name in ("small", "large"))
+    assert (small, large.face_patch_px) == (Model.open(), (88, 56))
+    frames = [pictures()[corner][0] for corner in (min(pictures()), max(pictures()))]
+    views = [view_of_region(frame, Tracker(setup=SETUP).observe(frame).region) for frame in frames]
+    small_turn_deg, large_turn_deg = (
+        np.subtract(*map(model.load(backend).on_view, views))[:, columns.GAZE_DEG] for model in (small, large)
+    )
+    assert np.abs(small_turn_deg).min() > 10
+    assert large_turn_deg == pytest.approx(small_turn_deg, rel=0.25)
+
+
+def test_a_users_own_folder_named_large_still_means_that_folder(folder, tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path_factory.mktemp("here"))
+    shutil.copytree(folder, "large")
+    assert Model.open("large").weights_id == "0123abcd"

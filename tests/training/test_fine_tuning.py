@@ -57,8 +57,10 @@ def real(recordings, tmp_path_factory):
     return crop_sessions(find_data([recordings]).sessions, tmp_path_factory.mktemp("crops"), pytest.fail)
 
 
-def test_the_shipped_checkpoint_is_the_shipped_model():
-    network, manifest = load_network(SHIPPED_CHECKPOINT), read_manifest(SHIPPED_FOLDER)
+@pytest.mark.parametrize("name", ["small", "large"])
+def test_the_shipped_checkpoint_is_the_shipped_model(name):
+    network = load_network(SHIPPED_CHECKPOINT.with_stem(name))
+    manifest = read_manifest(SHIPPED_FOLDER.with_name(name))
     assert (weights_id(network), network.trained_on) == (manifest["weights_id"], manifest["data"])
 
 
@@ -76,7 +78,7 @@ def test_fine_tuning_learns_gaze_and_gives_a_model_that_tracks(recordings, tmp_p
         "export", tmp_path / "run/network.pt", "--output", tmp_path / "model", "--views", 32, "--int8-only"
     )
     manifest = read_manifest(tmp_path / "model")
-    assert (manifest["commercial_use"], manifest["data"][1]["licence"]) == ("unknown", "Ours")
+    assert (manifest["commercial_use"], manifest["data"][-1]["licence"]) == ("unknown", "Ours")
     *open_eyes, blink = pictures()[0.5, 0.5]
     tuned, shipped = Tracker(setup=SETUP, model=tmp_path / "model"), Tracker(setup=SETUP)
     assert tuned.process(blink).reason == "blink"
@@ -95,7 +97,7 @@ def test_non_commercial_data_shows_even_after_another_fine_tuning(cartoons, tmp_
     assert "Licence: CC BY-NC-SA 4.0. Commercial use: forbidden" in exported.output
     manifest = json.loads((tmp_path / "model/manifest.json").read_text())
     assert manifest["commercial_use"] == "forbidden"
-    assert [origin["commercial_use"] for origin in manifest["data"]] == ["allowed", "forbidden"]
+    assert [origin["commercial_use"] for origin in manifest["data"]] == ["allowed"] * 3 + ["forbidden"]
     assert load_network(tmp_path / "second/network.pt").trained_on == manifest["data"]
 
 

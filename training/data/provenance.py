@@ -15,6 +15,17 @@ RENDERS = Origin(
     licence="MIT and CC BY 4.0",
     commercial_use="allowed",
 )
+FAIRFACE = Origin(
+    name="Photographs from FairFace (Karkkainen and Joo 2021), with model-labelled gaze. "
+    "Their subjects, who include children, were not asked",
+    licence="CC BY 4.0",
+    commercial_use="allowed",
+)
+DINOV2 = Origin(
+    name="The answers of a teacher tuned from DINOv2-small (Oquab and others 2023, Meta AI)",
+    licence="Apache-2.0",
+    commercial_use="allowed",
+)
 MPIIFACEGAZE = Origin(
     name="MPIIFaceGaze (Zhang, Sugano, Fritz and Bulling 2017)",
     licence="CC BY-NC-SA 4.0",

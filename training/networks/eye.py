@@ -13,16 +13,23 @@ from ...device.normalise import EYE_PATCH_SIZE_PX, FACE_PATCH_SIZE_PX
 from ...device.vision import columns
 from ..data.provenance import RENDERS, Origin
 
-SHIPPED_CHECKPOINT = Path(__file__).parents[1] / "checkpoints" / "shipped.pt"
+SHIPPED_CHECKPOINT = Path(__file__).parents[1] / "checkpoints" / "small.pt"
 
 
 @dataclass(frozen=True)
 class Shape:
-    """Channels of the six eye and four face convolutions, and the width of the dense layers."""
+    """Each convolution's channels and stride, the dense layers' width, and the patches' sizes.
+
+    The defaults stand in for whatever an older checkpoint does not say.
+    """
 
     eye_channels: tuple[int, ...] = (16, 32, 32, 48, 64, 64)
     face_channels: tuple[int, ...] = (8, 16, 32, 32)
     hidden: int = 128
+    eye_strides: tuple[int, ...] = (2, 2, 1, 1, 2, 1)
+    face_strides: tuple[int, ...] = (2, 2, 2, 1)
+    eye_patch_px: tuple[int, int] = EYE_PATCH_SIZE_PX
+    face_patch_px: tuple[int, int] = FACE_PATCH_SIZE_PX
 
 
 class EyeNetwork(nn.Module):
@@ -38,8 +45,8 @@ class EyeNetwork(nn.Module):
         self.shape = shape
         self.real_data: list[Origin] = []
         hidden = shape.hidden
-        self.eye = _encoder(EYE_PATCH_SIZE_PX, shape.eye_channels, (2, 2, 1, 1, 2, 1), hidden)
-        self.face = _encoder(FACE_PATCH_SIZE_PX, shape.face_channels, (2, 2, 2, 1), hidden // 2)
+        self.eye = _encoder(shape.eye_patch_px, shape.eye_channels, shape.eye_strides, hidden)
+        self.face = _encoder(shape.face_patch_px, shape.face_channels, shape.face_strides, hidden // 2)
         self.mix = nn.Sequential(_dense(2 * hidden + hidden // 2, 2 * hidden), _dense(2 * hidden, hidden))
         self.last = nn.Linear(hidden, columns.SUPERVISED_COUNT)
         nn.init.normal_(self.last.weight, std=0.02)
