@@ -6,9 +6,10 @@ import os
 import queue
 import threading
 import time
+import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -101,6 +102,33 @@ class Client:
         """Put a marker in the stream, now or at a time on the daemon's clock. Returns that time."""
         return self.request("marker", text=text, time_s=time_s)["time_s"]
 
+    def start_trial(self, **fields: Any) -> dict[str, Any]:
+        """docs/trials.md lists the fields. What is wrong with the profile comes as a Python warning."""
+        reply = self.request("start_trial", **fields)
+        for warning in reply["warnings"]:
+            warnings.warn(warning, stacklevel=2)
+        return reply
+
+    def move_areas(self, areas: Mapping[str, Sequence[float] | None], **fields: Any) -> None:
+        """Each area that has moved, as left, top, right and bottom, or None once it is not on show."""
+        self.request("move_areas", areas=areas, **fields)
+
+    def end_trial(self, **fields: Any) -> None:
+        self.request("end_trial", **fields)
+
+    @contextmanager
+    def trial(self, **fields: Any) -> Iterator[dict[str, Any]]:
+        """A trial that lasts as long as the block. Put its results, such as a response, in what it gives."""
+        results: dict[str, Any] = {}
+        self.start_trial(**fields)
+        try:
+            yield results
+        except BaseException:
+            with suppress(FovealError):
+                self.end_trial(completed=False)
+            raise
+        self.end_trial(results=results)
+
     def clock_offset_s(self, clock: Callable[[], float] = time.perf_counter) -> float:
         """What to add to `clock` to get the daemon's time, good to half of the quickest round trip."""
         rounds = []
@@ -135,9 +163,7 @@ class Client:
         """Any request of the API. Raises FovealError with the daemon's words if it is refused."""
         request_id = next(self._ids)
         with suppress(ConnectionClosed):  # The wait reports it.
-            self._socket.send(
-                json.dumps({**fields, "type": kind, "id": request_id}, default=lambda array: array.tolist())
-            )
+            self._socket.send(json.dumps({**fields, "type": kind, "id": request_id}, default=_plain))
         with self._news:
             self._wait_for(lambda: request_id in self._replies)
             reply = self._replies.pop(request_id)
@@ -174,3 +200,8 @@ class Client:
             self._latest, self._latest_s = message, time.perf_counter()
         elif isinstance(message, Notice) and "run" in message.body and (notices := self._calibration_news):
             notices.put(message)
+
+
+def _plain(value: Any) -> Any:
+    """Experiments hold places and codes in NumPy's types, and name their stimuli by paths."""
+    return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()
