@@ -1,0 +1,1 @@
+"""Draws the pointer's scene over the desktop, and lets all input through."""

@@ -1,0 +1,1 @@
+"""The ways into a system's input, each behind `process.SinkProcess`."""
