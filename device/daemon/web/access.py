@@ -38,15 +38,22 @@ class Gate:
             )
         if origin is not None and origin.lower() not in (f"http://{host}", *self._origins):
             raise web.HTTPForbidden(text="This page's origin is not allowed. Name it with --allow-origin.")
+        # An allowed page may read a refusal too, or a wrong token would look like no daemon at all.
+        readable = {"Access-Control-Allow-Origin": origin} if origin else {}
+        if request.method == "OPTIONS":
+            # A browser asks this before it sends the token in a header, and asks without it.
+            return web.Response(
+                status=204, headers=readable | {"Access-Control-Allow-Headers": "Authorization"}
+            )
         # The page's own files hold nothing private, and a browser cannot add a token to their requests.
         if request.path.startswith("/api/") and not self._has_token(request):
             raise web.HTTPUnauthorized(
                 text="The token is missing or wrong. Use the address that `foveal run` printed.",
-                headers={"WWW-Authenticate": "Bearer"},
+                headers=readable | {"WWW-Authenticate": "Bearer"},
             )
         response = await handler(request)
-        if origin and not response.prepared:
-            response.headers["Access-Control-Allow-Origin"] = origin
+        if not response.prepared:
+            response.headers.update(readable)
         return response
 
     def _is_our_host(self, host: str) -> bool:

@@ -10,12 +10,20 @@ export function byId(id) {
 /** @returns {NodeListOf<HTMLElement>} */
 export const everyOne = (selector) => document.querySelectorAll(selector);
 
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {(Node | string)[]} children
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
 export function html(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children);
   return element;
 }
 
+/** @returns {SVGElement} */
 export function svg(tag, attributes = {}, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -23,7 +31,12 @@ export function svg(tag, attributes = {}, ...children) {
   return element;
 }
 
-/** A place in a `.whole-screen` box, from fractions of the screen. */
+/** A screen reader says a live text again each time that it is set, so this sets only a new one. */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/** A place in a `.foveal-screen` box, from fractions of the screen. */
 export const placeAt = (x, y) => ({ left: `${100 * x}%`, top: `${100 * y}%` });
 
 export const degrees = (value) => (value === null ? "–" : `${value.toFixed(1)}°`);

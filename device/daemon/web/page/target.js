@@ -24,6 +24,6 @@ export function showTarget({ x, y, travel_s, turn, path, path_s }) {
   // The halo closes in on the centre, and takes the eyes with it.
   halo.animate([{ scale: 1 }, { scale: 0.45 }], { delay: travelMs / 2, duration: SHRINK_MS, fill: "both" });
   if (path) {
-    target.animate(path.map((point) => placeAt(...point)), { delay: travelMs, duration: 1000 * path_s });
+    target.animate(path.map((point) => placeAt(point[0], point[1])), { delay: travelMs, duration: 1000 * path_s });
   }
 }

@@ -24,9 +24,9 @@ UPGRADE = {
 }
 
 
-def get(address, path="/api/status", **headers):
+def get(address, path="/api/status", method="GET", **headers):
     with closing(http.client.HTTPConnection("127.0.0.1", address.port)) as connection:
-        connection.request("GET", path, headers=headers)
+        connection.request(method, path, headers=headers)
         response = connection.getresponse()
         return response.status, response.headers, response.read()
 
@@ -62,6 +62,17 @@ def test_token_guards_the_api(serve):
         Client(f"http://127.0.0.1:{address.port}")
     with Client(address.url()) as client:
         assert TOKEN not in json.dumps(client.request("status"))
+
+
+def test_allowed_origin_may_send_the_token_in_a_header_and_read_a_refusal(serve):
+    origin = "https://lab.invalid"
+    address = serve(token=TOKEN, allow_origin=(origin,))
+    status, headers, body = get(address, method="OPTIONS", Origin=origin)
+    assert (status, headers["Access-Control-Allow-Headers"], body) == (204, "Authorization", b"")
+    assert headers["Access-Control-Allow-Origin"] == origin
+    status, headers, _ = get(address, Origin=origin, Authorization="Bearer wrong")
+    assert (status, headers["Access-Control-Allow-Origin"]) == (401, origin)
+    assert get(address, method="OPTIONS", Origin="https://foreign.invalid")[0] == 403
 
 
 def test_any_other_address_gets_a_token_and_knows_its_own_names():
