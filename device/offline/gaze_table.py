@@ -51,6 +51,7 @@ def track_source(
     *,
     given_setup: Mapping[str, Any],
     profile_name: str | None = None,
+    rotate: int = 0,
     mirrored: bool | None = None,
     warn: Callable[[str], None] = lambda _: None,
 ) -> Counter[Reason | None]:
@@ -64,7 +65,8 @@ def track_source(
     stopped: BaseException | None = None
     profile, size_px = tracker.profile, camera_size_px(tracker.profile)
     with ExitStack() as stack:
-        source = stack.enter_context(open_source(source_name, size_px and CameraMode(*size_px)))
+        mode = size_px and CameraMode(*size_px)
+        source = stack.enter_context(open_source(source_name, mode, rotate=rotate, flip=mirrored))
         choice = choose_setup(given_setup, profile, source.fov_deg)
         tracker.use(profile, choice.setup)
         knows_lens = "fov_deg" in given_setup or source.fov_deg is not None
@@ -80,9 +82,8 @@ def track_source(
             for number, frame in enumerate(frames):
                 if frame.problem and not counts[Reason.UNREADABLE]:
                     warn(frame.problem)
-                unmirrored = frame.flipped() if mirrored else frame
-                observation = tracker.observe(unmirrored.image, frame.time_s)
-                check.add(observation, unmirrored.image)
+                observation = tracker.observe(frame.image, frame.time_s)
+                check.add(observation, frame.image)
                 sample = tracker.locate(observation)
                 if recording:
                     if not status or status["profile"]["warnings"] != check.warnings:
@@ -93,7 +94,7 @@ def track_source(
                     write_row([number, frame.name, *(as_number(values[name]) for name in COLUMNS[2:])])
                 counts[sample.reason] += 1
                 if overlay:
-                    overlay.add(unmirrored.image, sample)
+                    overlay.add(frame.image, sample)
         except (FovealError, KeyboardInterrupt) as error:
             if not counts or isinstance(error, MismatchError):
                 raise

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +16,7 @@ from ...common.errors import FovealError
 from ...common.limits import MAX_PICTURE_PIXELS
 from ...common.quiet import native_stderr_silenced
 from ...common.tables import Row, read_table
+from .picture import AS_IT_IS, Orientation, Pixels, as_image
 from .video import VideoFile
 from .webcam import DEFAULT_MODE, CameraMode, Webcam
 
@@ -37,20 +39,28 @@ _SOURCE_KINDS = "a camera's number, a video, an image, a folder of images or a C
 class Frame:
     """
     Attributes:
-        image: uint8, BGR or grey. None for a file of a folder or list that could not be decoded.
+        pixels: A uint8 array, BGR or grey, or a `Picture`, of which a tracker decodes only what it looks at.
+            None for a file of a folder or list that could not be decoded.
         time_s: None for a still, which has nothing to do with the frames around it.
         name: The image as its folder or list names it, or else the frame's number from 0.
-        problem: Why there is no image.
+        problem: Why there are no pixels.
     """
 
-    image: Array | None
+    pixels: Pixels | None
     time_s: float | None
     name: str
     problem: str | None = None
 
+    @cached_property
+    def image(self) -> Array | None:
+        """All of it, as a uint8 array in BGR or grey."""
+        return None if self.pixels is None else as_image(self.pixels)
+
+    def turned(self, orientation: Orientation) -> Self:
+        return self if self.pixels is None else replace(self, pixels=orientation.apply(self.pixels))
+
     def flipped(self) -> Self:
-        """Left for right, which undoes a camera's mirroring."""
-        return self if self.image is None else replace(self, image=cv2.flip(self.image, 1))
+        return self.turned(Orientation.of(flip=True))
 
 
 @dataclass(frozen=True)
@@ -87,8 +97,24 @@ def names_camera(text: str | Path) -> bool:
     return bool(_CAMERA_INDEX.fullmatch(str(text))) and not Path(text).exists()
 
 
-def open_source(text: str | Path, camera_mode: CameraMode | None = None) -> Source:
-    """Open what the user named. With no `camera_mode`, a camera gets the best one for its kind."""
+def open_source(
+    text: str | Path, camera_mode: CameraMode | None = None, *, rotate: int = 0, flip: bool | None = False
+) -> Source:
+    """Open what the user named.
+
+    Args:
+        camera_mode: With None, a camera gets the best one for its kind.
+        rotate: Turn each frame clockwise by 90, 180 or 270 degrees.
+        flip: Then swap its left and right, which undoes a camera's mirroring.
+    """
+    orientation = Orientation.of(rotate, flip)
+    source = _open_as_stored(text, camera_mode)
+    if orientation == AS_IT_IS:
+        return source
+    return replace(source, frames=(frame.turned(orientation) for frame in source))
+
+
+def _open_as_stored(text: str | Path, camera_mode: CameraMode | None) -> Source:
     if names_camera(text):
         return _open_camera(int(str(text)), camera_mode)
     path = Path(text)

@@ -95,7 +95,7 @@ def test_camera_is_opened_as_calibrated_and_believed_about_its_lens(targets, pro
     picture = targets.with_name("=0.png")
     by_fov = {fov_deg: track(picture, *profile, "--fov-deg", fov_deg)[1] for fov_deg in (50, 72)}
 
-    def open_camera(_, mode):
+    def open_camera(_, mode, **options):
         asked.append(mode)
         return Source(iter([Frame(cv2.imread(str(picture)), None, "0")]), None, live=True, fov_deg=50.0)
 
