@@ -5,12 +5,14 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from ...common.plane import size_text
 from ..stream.messages import Message, Notice
 from .core import Daemon
 from .systemd import Watchdog, notify_systemd
+from .web.event_loop import run_event_loop
 from .web.server import Address, serving
 
 
@@ -18,7 +20,7 @@ def serve_until_signalled(daemon: Daemon, on_ready: Callable[[Address], None]) -
     async def serve() -> None:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         # Not `loop.add_signal_handler`, which Windows lacks.
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in _stop_signals():
             signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stop.set))
         async with serving(daemon) as address:
             on_ready(address)
@@ -26,15 +28,24 @@ def serve_until_signalled(daemon: Daemon, on_ready: Callable[[Address], None]) -
                 daemon.stream.listen(Watchdog(lambda: daemon.camera_is_stuck))
             await stop.wait()
 
-    asyncio.run(serve())
+    run_event_loop(serve())
     exit_if_hung(daemon, 0)
+
+
+def _stop_signals() -> list[signal.Signals]:
+    if sys.platform == "win32":
+        return [signal.SIGINT, signal.SIGTERM, signal.SIGBREAK]
+    # A closed terminal, unless `nohup` has asked for the daemon to outlast it.
+    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    return [signal.SIGINT, signal.SIGTERM, *hang_up]
 
 
 def exit_if_hung(daemon: Daemon, status: int) -> None:
     """A thread that hangs in a driver can block or abort Python's own exit. All files are closed by now."""
     if not daemon.stopped_cleanly:
-        sys.stdout.flush()
-        sys.stderr.flush()
+        with suppress(OSError):  # The terminal may have gone.
+            sys.stdout.flush()
+            sys.stderr.flush()
         os._exit(status)
 
 

@@ -4,7 +4,7 @@ import math
 import socket
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
@@ -37,7 +37,10 @@ _CLOCK_READINGS = 20
 
 @contextmanager
 def streaming_to_lsl(stream: Broadcast, port: int, on_network: bool) -> Iterator[None]:
-    """`port` is the daemon's. It tells two daemons apart, and lets a recorder resume after a restart."""
+    """`port` is the daemon's. It tells two daemons apart, and lets a recorder resume after a restart.
+
+    Enter it before any thread that opens sockets: those that appear meanwhile are taken for liblsl's.
+    """
     try:
         import pylsl
     except RuntimeError as error:
@@ -62,15 +65,15 @@ def streaming_to_lsl(stream: Broadcast, port: int, on_network: bool) -> Iterator
     )
     if not on_network:
         _confine_to_loopback(open_to_network() - not_lsl)
-    # A pause between the two readings can only lower their difference.
-    offset_s = max(pylsl.local_clock() - time.perf_counter() for _ in range(_CLOCK_READINGS))
+    on_lsl_clock = _ClockOffset(pylsl.local_clock).add_to
 
     def push(message: Message) -> None:
         if isinstance(message, Gaze):
             values = (getattr(message, name) for name in CHANNELS)
-            gaze.push_sample([math.nan if v is None else float(v) for v in values], message.time_s + offset_s)
+            channels = [math.nan if value is None else float(value) for value in values]
+            gaze.push_sample(channels, on_lsl_clock(message.time_s))
         elif isinstance(message, Marker):
-            markers.push_sample([message.text], message.time_s + offset_s)
+            markers.push_sample([message.text], on_lsl_clock(message.time_s))
 
     stop_listening = stream.listen(push)
     try:
@@ -79,15 +82,33 @@ def streaming_to_lsl(stream: Broadcast, port: int, on_network: bool) -> Iterator
         stop_listening()
 
 
-def open_to_network() -> set[int]:
-    """The descriptors of this process's sockets that are bound to every address."""
+class _ClockOffset:
+    """From the daemon's clock to LSL's, which on macOS runs on while the machine sleeps."""
+
+    def __init__(self, lsl_clock: Callable[[], float]) -> None:
+        self._lsl_clock, self._offset_s = lsl_clock, 0.0
+        for _ in range(_CLOCK_READINGS):
+            self._correct()
+
+    def add_to(self, time_s: float) -> float:
+        self._correct()
+        return time_s + self._offset_s
+
+    def _correct(self) -> None:
+        """Only as far as this reading proves, so that a pause in the middle of it adds no jitter."""
+        before_s, lsl_s, after_s = time.perf_counter(), self._lsl_clock(), time.perf_counter()
+        self._offset_s = min(max(self._offset_s, lsl_s - after_s), lsl_s - before_s)
+
+
+def open_to_network() -> set[tuple[int, int]]:
+    """Our sockets that are bound to every address, by descriptor and port: a descriptor may be reused."""
     sockets = psutil.Process().net_connections("inet")
-    return {entry.fd for entry in sockets if entry.laddr and entry.laddr[0] in ("0.0.0.0", "::")}
+    return {(each.fd, each.laddr[1]) for each in sockets if each.laddr and each.laddr[0] in ("0.0.0.0", "::")}
 
 
-def _confine_to_loopback(descriptors: set[int]) -> None:
+def _confine_to_loopback(sockets: set[tuple[int, int]]) -> None:
     """liblsl has no setting for where its data ports listen, so the kernel is told afterwards."""
-    for descriptor in descriptors:
+    for descriptor, _ in sockets:
         with socket.socket(fileno=socket.dup(descriptor)) as copy:
             copy.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
 

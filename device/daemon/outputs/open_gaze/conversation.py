@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import math
-from collections import deque
 from collections.abc import Callable, Mapping
 
 from .....common.errors import FovealError
@@ -11,6 +10,7 @@ from ...core import Daemon
 from ...web.requests import Requests
 from .calibrating import DEFAULT_TARGETS, Calibrating
 from .lines import Attributes, Request
+from .markers import Markers
 from .records import GROUPS, TICKS_PER_S
 
 _SWITCH_PREFIX = "ENABLE_SEND_"
@@ -23,8 +23,6 @@ _CONSTANTS: dict[str, Attributes] = {
     "API_ID": {"VALUE": "2.0"},
     "TRACKER_DISPLAY": {"STATE": 0},
 }
-_NO_MARKER = "0"
-_MAX_WAITING_MARKERS = 100
 _MAX_REFUSALS_LOGGED = 20
 # From its second calibration on, PyGaze counts on finding the last run's last target before this answer.
 _START_PAUSE_S = 0.03
@@ -33,14 +31,12 @@ _log = logging.getLogger(__name__)
 
 
 class Conversation:
-    def __init__(self, daemon: Daemon, send: Callable[[str, Attributes], None]) -> None:
-        self._daemon, self._send = daemon, send
+    def __init__(self, daemon: Daemon, markers: Markers, send: Callable[[str, Attributes], None]) -> None:
+        self._daemon, self._markers, self._send = daemon, markers, send
         self.calibrating = Calibrating(daemon, send)
         self._switched_on: set[str] = set()
         self._has_spoken = False
         self._refusal_count = 0
-        self._lasting_marker = _NO_MARKER
-        self._waiting_markers: deque[str] = deque(maxlen=_MAX_WAITING_MARKERS)
 
     def send_record(self, fields_by_group: Mapping[str, Attributes]) -> None:
         if "DATA" not in self._switched_on:
@@ -49,8 +45,7 @@ class Conversation:
             if not self._has_spoken or "CURSOR" in self._switched_on:
                 self._send("ACK", {"ID": "KEEP_ALIVE"})
             return
-        marker = self._waiting_markers.popleft() if self._waiting_markers else self._lasting_marker
-        groups = {**fields_by_group, "USER_DATA": {"USER": marker}}
+        groups = {**fields_by_group, "USER_DATA": {"USER": self._markers.take(self)}}
         wanted = (fields for group, fields in groups.items() if group in self._switched_on)
         self._send("REC", {name: value for fields in wanted for name, value in fields.items()})
 
@@ -78,6 +73,7 @@ class Conversation:
             case _ if name in _SWITCHES:
                 change = self._switched_on.add if _state(given) else self._switched_on.discard
                 change(name.removeprefix(_SWITCH_PREFIX))
+                self._markers.follow(self, "DATA" in self._switched_on)
             case "USER_DATA":
                 await self._mark(given.get("VALUE", "").replace("\t", " "), once="DUR" in given)
             case "SCREEN_SIZE":
@@ -105,7 +101,7 @@ class Conversation:
             case _ if name in _SWITCHES:
                 return {"STATE": name.removeprefix(_SWITCH_PREFIX) in self._switched_on}
             case "USER_DATA":
-                return {"VALUE": self._waiting_markers[-1] if self._waiting_markers else self._lasting_marker}
+                return {"VALUE": self._markers.newest(self)}
             case "SCREEN_SIZE":
                 width_px, height_px = calibrating.screen_px or (0, 0)
                 return {"X": 0, "Y": 0, "WIDTH": round(width_px), "HEIGHT": round(height_px)}
@@ -134,10 +130,7 @@ class Conversation:
     async def _mark(self, text: str, once: bool) -> None:
         if text:
             await Requests(self._daemon).marker(text)
-        if text and "DATA" in self._switched_on:
-            # Markers may come faster than frames, and each must get a record.
-            self._waiting_markers.append(text)
-        self._lasting_marker = _NO_MARKER if once or not text else text
+        self._markers.add(text, once)
 
 
 def _state(given: Mapping[str, str]) -> bool:

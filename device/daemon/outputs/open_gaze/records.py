@@ -1,10 +1,11 @@
 """Turns the stream into the fields of `REC` elements, under the names by which clients switch them on."""
 
 import math
+from collections import deque
 
-from .....calibration.sample import MAX_GAP_S
+from .....calibration.sample import MAX_GAP_S, Reason
 from .....common.plane import Point
-from ....stream.events import FixationEvent
+from ....stream.events import BlinkEvent, FixationEvent
 from ....stream.messages import Gaze
 from .lines import Attributes
 
@@ -12,23 +13,32 @@ TICKS_PER_S = 10**9
 # Neither client looks at validity before it returns a position, so a lost gaze must not be on the screen.
 NOWHERE = (-1.0, -1.0)
 
-# What a webcam cannot measure is zero and invalid, or left out where the format has no flag for it.
-_UNMEASURED = {
-    group: dict.fromkeys(names.split(), 0)
-    for group, names in {
-        "PUPIL_LEFT": "LPCX LPCY LPD LPS LPV",
-        "PUPIL_RIGHT": "RPCX RPCY RPD RPS RPV",
-        "EYE_LEFT": "LEYEX LEYEY LEYEZ LPUPILD LPUPILV",
-        "EYE_RIGHT": "REYEX REYEY REYEZ RPUPILD RPUPILV",
-        "PUPILMM": "LPMM LPMMV RPMM RPMMV",
-        "DIAL": "DIAL DIALV",
-        "GSR": "GSR GSRV",
-        "HR": "HR HRV",
-        "HR_PULSE": "",
-        "CURSOR": "",
-    }.items()
+# In Gazepoint's order, since some clients read fields by their position. What a webcam cannot measure names
+# its fields here: they are zero and invalid, or left out where the format has no flag for them.
+GROUPS = {
+    **dict.fromkeys(("COUNTER", "TIME", "TIME_TICK"), ""),
+    **dict.fromkeys(("POG_FIX", "POG_LEFT", "POG_RIGHT", "POG_BEST", "POG_AAC"), ""),
+    "PUPIL_LEFT": "LPCX LPCY LPD LPS LPV",
+    "PUPIL_RIGHT": "RPCX RPCY RPD RPS RPV",
+    "EYE_LEFT": "LEYEX LEYEY LEYEZ LPUPILD LPUPILV",
+    "EYE_RIGHT": "REYEX REYEY REYEZ RPUPILD RPUPILV",
+    "CURSOR": "",
+    "KB": "",
+    "BLINK": "",
+    "PUPILMM": "LPMM LPMMV RPMM RPMMV",
+    "DIAL": "DIAL DIALV",
+    "GSR": "GSR GSRV",
+    "HR": "HR HRV",
+    "HR_PULSE": "",
+    "HR_IBI": "",
+    "TTL": "TTL0 TTL1 TTLV",
+    "PIX": "PIXX PIXY PIXS PIXV",
 }
-GROUPS = ("COUNTER", "TIME", "TIME_TICK", "POG_FIX", "POG_LEFT", "POG_RIGHT", "POG_BEST", *_UNMEASURED)
+_UNMEASURED: dict[str, Attributes] = {
+    group: dict.fromkeys(names.split(), 0) for group, names in GROUPS.items()
+}
+_NO_KEY = {"KB": "", "KBS": 0}
+_MINUTE_S = 60.0
 
 
 class Records:
@@ -38,6 +48,11 @@ class Records:
         self._fixation_from_s: float | None = None
         self._last_valid_s = -math.inf
         self._raw = self._smooth = NOWHERE
+        self._blink_count, self._last_closed_s, self._ended_blink_s = 0, -math.inf, 0.0
+        self._blinks_from_s: deque[float] = deque()
+
+    def note_blink(self, blink: BlinkEvent) -> None:
+        self._ended_blink_s = blink.duration_s
 
     def note(self, fixation: FixationEvent) -> None:
         self._fixation_from_s = None if fixation.ended else fixation.time_s
@@ -50,7 +65,7 @@ class Records:
             self._last_valid_s = gaze.time_s
         elif gaze.time_s - self._last_valid_s > MAX_GAP_S:
             self._raw = self._smooth = NOWHERE
-        return {
+        return _UNMEASURED | {
             "COUNTER": {"CNT": self._count},
             "TIME": {"TIME": gaze.time_s - self._started_s},
             "TIME_TICK": {"TIME_TICK": round(gaze.time_s * TICKS_PER_S)},
@@ -59,7 +74,26 @@ class Records:
             "POG_LEFT": _point_fields("LPOG", self._raw, gaze.valid),
             "POG_RIGHT": _point_fields("RPOG", self._raw, gaze.valid),
             "POG_BEST": _point_fields("BPOG", self._raw, gaze.valid),
-            **_UNMEASURED,
+            "POG_AAC": _point_fields("APOG", self._smooth, gaze.valid),
+            "KB": _NO_KEY,
+            "BLINK": self._blink_fields(gaze),
+        }
+
+    def _blink_fields(self, gaze: Gaze) -> Attributes:
+        closed = gaze.reason == Reason.BLINK
+        # As for Foveal's own events, a frame that is lost in the middle of a blink does not end it.
+        if closed and gaze.time_s - self._last_closed_s > MAX_GAP_S:
+            self._blink_count += 1
+            self._blinks_from_s.append(gaze.time_s)
+        if closed or gaze.valid:
+            self._last_closed_s = gaze.time_s if closed else -math.inf
+        while self._blinks_from_s and gaze.time_s - self._blinks_from_s[0] > _MINUTE_S:
+            self._blinks_from_s.popleft()
+        duration_s, self._ended_blink_s = self._ended_blink_s, 0.0
+        return {
+            "BKID": self._blink_count if closed else 0,
+            "BKDUR": duration_s,
+            "BKPMIN": len(self._blinks_from_s),
         }
 
     def _fixation_fields(self, gaze: Gaze) -> Attributes:

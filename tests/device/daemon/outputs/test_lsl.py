@@ -5,13 +5,15 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pylsl
 import pytest
 from waiting import PATIENCE_S, first
 
-from foveal.device.daemon.outputs.lsl import CHANNELS, THIS_MACHINE_ONLY, open_to_network
+from foveal.device.client import Client
+from foveal.device.daemon.outputs.lsl import CHANNELS, THIS_MACHINE_ONLY, _ClockOffset, open_to_network
 
 EXAMPLE = Path(__file__).parents[4] / "examples/lsl_inlet.py"
 
@@ -50,14 +52,44 @@ def test_inlets_get_described_gaze_and_markers_at_their_own_times(address, clien
     assert math.isnan(pull_until(gaze, lambda values: values[2] == 0)[0][0])
 
 
-def test_every_port_is_tied_to_loopback(serve):
-    others = open_to_network()
-    serve(lsl=True)
-    devices = []
-    for descriptor in open_to_network() - others:
+def test_timestamps_follow_a_clock_that_counts_sleep(serve, monkeypatch):
+    slept_s, real_clock = 0, pylsl.local_clock
+    monkeypatch.setattr(pylsl, "local_clock", lambda: real_clock() + slept_s)
+    address = serve(lsl=True)
+    markers = open_inlet(address, "Markers")
+    with Client(address.url(), PATIENCE_S) as client:
+        time_s = client.mark("before")
+        before_s = markers.pull_sample(PATIENCE_S)[1]
+        slept_s = 3600
+        client.mark("after", time_s)
+        assert markers.pull_sample(PATIENCE_S)[1] - before_s == pytest.approx(3600, abs=1)
+
+
+def test_pause_between_the_clocks_readings_moves_no_timestamp():
+    pause_s = 0
+
+    def lsl_clock():
+        time.sleep(pause_s)
+        return time.perf_counter() + 100
+
+    offset = _ClockOffset(lsl_clock)
+    steady_s, pause_s = offset.add_to(0), 0.05
+    assert offset.add_to(0) == pytest.approx(steady_s, abs=0.005)
+
+
+def bound_devices(sockets):
+    for descriptor, _ in sockets:
         with socket.socket(fileno=socket.dup(descriptor)) as copy:
-            devices.append(copy.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16))
-    assert set(devices) == {b"lo\0"}
+            yield copy.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16)
+
+
+def test_every_port_of_lsl_is_tied_to_loopback_and_no_other(serve):
+    with socket.socket(type=socket.SOCK_DGRAM) as another_output:
+        another_output.bind(("0.0.0.0", 0))
+        others = open_to_network()
+        serve(lsl=True)
+        assert set(bound_devices(open_to_network() - others)) == {b"lo\0"}
+        assert another_output.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16) == b""
 
 
 def test_example_prints_gaze(address, tmp_path):

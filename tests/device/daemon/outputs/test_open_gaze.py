@@ -18,10 +18,10 @@ from foveal.device.daemon.outputs.open_gaze.lines import format_element, parse_r
 from foveal.device.daemon.outputs.open_gaze.port import MAX_CLIENTS, MAX_LINE_BYTES
 from foveal.device.daemon.outputs.open_gaze.records import Records
 from foveal.device.daemon.settings import load_settings
-from foveal.device.stream.events import FixationEvent
+from foveal.device.stream.events import BlinkEvent, FixationEvent
 from foveal.device.stream.messages import Gaze, Marker
 
-EXAMPLE = Path(__file__).parents[4] / "examples/pygaze_experiment.py"
+EXAMPLE = Path(__file__).parents[4] / "examples/pygaze_connection.py"
 
 
 class Line:
@@ -96,6 +96,53 @@ def test_record_holds_what_was_asked_for_at_its_capture_time(connect, camera, cl
     assert set(record.attrib) == {"TIME_TICK", "BPOGX", "BPOGY", "BPOGV"}
     captured_s = int(record.get("TIME_TICK")) / ticks_per_s
     assert min(abs(captured_s - time_s) for time_s in camera.times_s) < 1e-5
+
+
+def test_marker_from_one_connection_is_in_the_records_of_another(connect, client):
+    sender, recorder = connect(), connect()
+    for group in ("USER_DATA", "DATA"):
+        recorder.ask("SET", f"ENABLE_SEND_{group}", STATE=1)
+    for text, duration in (("one", {"DUR": 1}), ("two", {"DUR": 1}), ("lasting", {})):
+        sender.ask("SET", "USER_DATA", VALUE=text, **duration)
+    seen = [recorder.until(lambda element: element.get("USER", "0") != "0").get("USER") for _ in range(4)]
+    assert seen == ["one", "two", "lasting", "lasting"]
+    assert connect().ask("GET", "USER_DATA").get("VALUE") == "lasting"
+
+
+def test_last_marker_leaves_with_the_last_client(address):
+    def marker_after(*request, **attributes):
+        with ExitStack() as stack:
+            return Line(stack, address.open_gaze_port).ask(*request, **attributes).get("VALUE")
+
+    assert marker_after("SET", "USER_DATA", VALUE="STOP") == "STOP"
+    assert until(lambda: marker_after("GET", "USER_DATA") == "0")
+
+
+def test_every_switch_of_the_api_is_known_and_fields_keep_its_order(connect, client):
+    line = connect()
+    for group in ("USER_DATA", "PIX", "TTL", "HR_IBI", "PUPILMM", "BLINK", "KB", "POG_AAC", "DATA"):
+        assert line.ask("SET", f"ENABLE_SEND_{group}", STATE=1).tag == "ACK"
+    assert " ".join(line.until(lambda element: element.get("BKID", "0") != "0").attrib) == (
+        "APOGX APOGY APOGV KB KBS BKID BKDUR BKPMIN LPMM LPMMV RPMM RPMMV "
+        "TTL0 TTL1 TTLV PIXX PIXY PIXS PIXV USER"
+    )
+    assert line.until(lambda element: float(element.get("BKDUR")) > 0).get("BKID") == "0"
+
+
+def test_blinks_are_numbered_timed_and_counted_over_a_minute():
+    records = Records(started_s=0.0)
+
+    def blink_fields(time_s, reason=None):
+        return tuple(records.fields_by_group(Gaze(time_s, not reason, reason))["BLINK"].values())
+
+    assert blink_fields(1.0) == (0, 0, 0)
+    assert blink_fields(1.1, "blink") == (1, 0, 1)
+    assert blink_fields(1.2, "no_face") == (0, 0, 1)
+    assert blink_fields(1.3, "blink") == (1, 0, 1)
+    records.note_blink(BlinkEvent(1.1, 0.3))
+    assert blink_fields(1.4) == (0, 0.3, 1)
+    assert blink_fields(1.5, "blink") == (2, 0, 2)
+    assert blink_fields(61.3) == (0, 0, 1)
 
 
 def test_calibration_that_nobody_can_draw_fails_at_once_and_saves_nothing(connect, profile_folder):
