@@ -6,6 +6,9 @@ PAGE = device/daemon/web/page
 
 # What the renderer needs to draw without a screen or a GPU.
 EGL_PACKAGES = libegl1 libegl-mesa0 libgl1-mesa-dri libgl1 libegl-dev libgl-dev
+# An X11 and a Wayland desktop with no screen, and what Qt needs on them.
+DESKTOP_PACKAGES = xvfb x11-utils xdotool sway wev grim libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 \
+	libxcb-keysyms1 libxcb-shape0 libxcb-image0 libxcb-render-util0 libxcb-xkb1 libdbus-1-3 libfontconfig1
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
 define apt_install
@@ -17,12 +20,12 @@ define apt_install
 fi
 endef
 
-.PHONY: demo test lint egl chromium arm pi
+.PHONY: demo test lint egl chromium desktops arm pi
 
 demo: $(VENV)/installed-plain
 	$(BIN)/foveal demo
 
-test: egl chromium lint $(VENV)/picamera2-source
+test: egl chromium desktops lint $(VENV)/picamera2-source
 	$(BIN)/pytest --numprocesses 2
 
 lint: $(VENV)/installed-all
@@ -44,7 +47,10 @@ egl:
 	$(call apt_install,$(EGL_PACKAGES),the renderer and its tests)
 
 chromium:
-	$(call apt_install,chromium fonts-dejavu-core libatomic1,the tests of the calibration page)
+	$(call apt_install,chromium firefox-esr fonts-dejavu-core libatomic1,the tests of the calibration page)
+
+desktops:
+	$(call apt_install,$(DESKTOP_PACKAGES),the tests of the pointer)
 
 # pip is the last thing that venv writes, so a half-made environment is made again.
 $(BIN)/pip:
@@ -55,7 +61,7 @@ $(VENV)/installed-plain: pyproject.toml | $(BIN)/pip
 	touch $@
 
 $(VENV)/installed-all: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --editable ".[onnx,lsl,train,export,study,bench,dev,interop]"
+	$(BIN)/pip install --disable-pip-version-check --editable ".[onnx,lsl,pointer,train,export,study,bench,dev,interop]"
 	touch $@ $(VENV)/installed-plain
 
 # Off a Pi it cannot be imported. The tests hold their fake camera against its source.

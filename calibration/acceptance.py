@@ -20,6 +20,14 @@ from .sample import Reason
 _MIN_SHARE_RESTED_ON = 0.66
 _MIN_SHARE_READABLE = 0.5
 _MAX_DRIFT_DEG = 12.0
+# A drift is the same at both of a touch-up's targets. Eyes that stay put show their whole separation.
+_MIN_CONFIRMING_SEPARATION_DEG = 5.0
+_MAX_DISAGREEMENT_SHARE = 0.6
+# What two equally good fits differ by on a few targets: so many degrees, and such a share.
+_WORSE_BY_DEG, _WORSE_BY_SHARE = 0.3, 0.15
+# A fit that lacks one of its targets is worse than the whole one, most of all at a corner.
+_HELD_OUT_WORSE_BY_DEG, _HELD_OUT_WORSE_BY_SHARE = 1.0, 0.4
+DEFAULT_CHECK_LIMIT_DEG = 4.0
 # To pass, the error must be well under that of always guessing the middle of the validation targets.
 _MAX_SHARE_OF_GUESSING = 0.7
 _ALWAYS_GOOD_ENOUGH_DEG = 3.0
@@ -40,10 +48,28 @@ _MIN_NOISE_DEG = 1.5
 class CalibrationError(FovealError):
     """The frames cannot give a trustworthy calibration. Any profile is left as it was."""
 
+    cause = "eyes"
+
+
+class WorseError(CalibrationError):
+    """The new fit works, but the profile that it would replace does better."""
+
+    cause = "worse"
+
+
+class OverLimitError(CalibrationError):
+    """A check has found the profile less accurate than was asked."""
+
+    cause = "limit"
+
+
+class NoCameraError(CalibrationError):
+    cause = "camera"
+
 
 def check_can_begin(mode: Mode, earlier: Profile | None, now: Conditions) -> None:
     """What can be known before the user has looked at any target."""
-    if mode is Mode.REPLACE:
+    if not mode.extends:
         return
     if earlier is None:
         raise CalibrationError(f'the mode "{mode}" needs a profile, and there is none yet')
@@ -72,38 +98,77 @@ def describe_left_out(left_out: Mapping[Reason, int]) -> str:
     return ", ".join(f"{reason}: {count}" for reason, count in left_out.items()) or "none"
 
 
-def check_rested_on_enough(rested_count: int, shown_count: int) -> None:
-    if not rested_count:
+def check_rested_on_enough(rested_count: int, shown_count: int, of_what: str = "targets") -> None:
+    if not rested_count and of_what == "targets":
         raise CalibrationError("the eyes could not be seen at any target: face the camera, in good light")
     if rested_count < _MIN_SHARE_RESTED_ON * shown_count:
         raise CalibrationError(
-            f"the eyes rested on only {rested_count} of {shown_count} targets: "
+            f"the eyes rested on only {rested_count} of {shown_count} {of_what}: "
             "look at each until it moves, or try the slow pace"
         )
 
 
-def check_drift(drift_deg: float | None) -> None:
-    """A look at something other than a touch-up's target shows as an unlikely drift."""
-    if drift_deg is None or drift_deg > _MAX_DRIFT_DEG:
+def check_touch_up(session: CalibrationData, predicted_deg: Array) -> None:
+    """`predicted_deg` is the gaze that the profile gives for each frame."""
+    true_deg = _by_target(session.true_deg, session.target_ids)
+    drifts_deg = true_deg - _by_target(predicted_deg, session.target_ids)
+    if np.linalg.norm(drifts_deg, axis=1).mean() > _MAX_DRIFT_DEG:
         raise CalibrationError(
-            f"the gaze was over {_MAX_DRIFT_DEG:.0f} degrees from the target, too far for a touch-up: "
-            "look at the target, or calibrate in full"
+            f"the gaze was over {_MAX_DRIFT_DEG:.0f} degrees from the targets, too far for a touch-up: "
+            "look at each target, or calibrate in full"
+        )
+    separation_deg = _from_the_others(true_deg).mean()
+    if separation_deg < _MIN_CONFIRMING_SEPARATION_DEG:
+        raise CalibrationError("a touch-up needs a second target, well away from the first, to confirm it")
+    # What would be left at each target, after correcting the drift that the others show.
+    left_deg = float(_from_the_others(drifts_deg).mean())
+    if left_deg > _MAX_DISAGREEMENT_SHARE * separation_deg:
+        raise CalibrationError(
+            "the targets of the touch-up showed different drifts: look at each until it moves"
+        )
+    check_not_worse(float(np.linalg.norm(drifts_deg, axis=1).mean()), left_deg, held_out=True)
+
+
+def _from_the_others(points: Array) -> Array:
+    if len(points) < 2:
+        return np.zeros(1)
+    return np.linalg.norm(points - points.mean(0), axis=1) * len(points) / (len(points) - 1)
+
+
+def check_not_worse(before_deg: float | None, after_deg: float | None, held_out: bool = False) -> None:
+    """With `held_out`, each target was scored by a fit to the other ones."""
+    by_deg, by_share = (
+        (_HELD_OUT_WORSE_BY_DEG, _HELD_OUT_WORSE_BY_SHARE) if held_out else (_WORSE_BY_DEG, _WORSE_BY_SHARE)
+    )
+    if before_deg is not None and after_deg is not None and after_deg > before_deg * (1 + by_share) + by_deg:
+        raise WorseError(
+            f"the new fit was {after_deg:.1f} degrees off, and the saved profile only {before_deg:.1f}, "
+            "so the saved one stays"
         )
 
 
 def check_validation(after: Quality, viewing: Viewing) -> None:
-    targets = [scored.target for scored in after.targets]
-    seen_count, accuracy_deg = sum(bool(scored.points) for scored in after.targets), after.mean.accuracy_deg
-    if accuracy_deg is None or seen_count < _MIN_SHARE_RESTED_ON * len(targets):
-        raise CalibrationError(
-            f"the eyes were seen at only {seen_count} of {len(targets)} validation targets"
-        )
+    targets, accuracy_deg = [scored.target for scored in after.targets], _accuracy_deg(after)
     guessing_deg = fmean(viewing.offset_deg(targets, target) for target in targets)
     if accuracy_deg > max(_MAX_SHARE_OF_GUESSING * guessing_deg, _ALWAYS_GOOD_ENOUGH_DEG):
         raise CalibrationError(
             f"the gaze was {accuracy_deg:.1f} degrees from the validation targets, "
             "little better than a guess: look at each target until it moves"
         )
+
+
+def check_within_limit(quality: Quality, limit_deg: float) -> None:
+    if (accuracy_deg := _accuracy_deg(quality)) > limit_deg:
+        raise OverLimitError(
+            f"the gaze was {accuracy_deg:.1f} degrees from the targets, over the limit of {limit_deg:g}"
+        )
+
+
+def _accuracy_deg(quality: Quality) -> float:
+    seen_count, count = sum(bool(scored.points) for scored in quality.targets), len(quality.targets)
+    if quality.mean.accuracy_deg is None or seen_count < _MIN_SHARE_RESTED_ON * count:
+        raise CalibrationError(f"the eyes were seen at only {seen_count} of {count} validation targets")
+    return quality.mean.accuracy_deg
 
 
 def check_eyes_followed(session: CalibrationData) -> None:
@@ -123,10 +188,8 @@ def check_eyes_followed(session: CalibrationData) -> None:
     if backwards[0] and gains[1] > _MIN_GAIN:
         raise CalibrationError("the eyes went left when the targets went right: are the pictures mirrored?")
     if backwards[1] and gains[0] > _MIN_GAIN:
-        raise CalibrationError("the eyes went up when the targets went down: y must count from the top")
-    raise CalibrationError(
-        "the eyes did not follow the targets: look at each one, and check that pictures and targets match"
-    )
+        raise CalibrationError("the eyes went up when the targets went down: does y count from the top?")
+    raise CalibrationError("the eyes did not follow the targets: look at each one until it moves")
 
 
 def _gains(seen_deg: Array, true_deg: Array) -> tuple[Array, Array]:

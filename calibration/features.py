@@ -9,13 +9,28 @@ from ..common.arrays import Array
 from .geometry import Setup, angles_of, direction_of
 
 
+class Sides(NamedTuple):
+    """Each eye by itself, the picture's left one first.
+
+    Attributes:
+        precision: Of `gaze_deg`: one over the network's own estimate of its variance.
+        present: Whether the side shows an eye.
+    """
+
+    uncalibrated_deg: Array
+    gaze_deg: Array
+    precision: Array
+    openness: tuple[float, float]
+    present: tuple[bool, bool]
+
+
 class EyeFeatures(NamedTuple):
     """Pairs are yaw and pitch in the virtual camera's frame. A stack has one more axis, in front.
 
     Attributes:
         origin_mm: The point between the eyes, in the real camera's frame.
         rotation: From the real camera's frame to the virtual one's.
-        typical_deg: The gaze of someone with these optical axes and the usual kappa.
+        uncalibrated_deg: The gaze of someone with these optical axes and the usual kappa.
         gaze_deg: The gaze, up to an offset that only calibration can find.
         sigma_deg: The network's own estimate of the noise in `gaze_deg`.
         features: [yaw and pitch, features], learned for the personal layers to regress on.

@@ -5,7 +5,7 @@ Functions take one vector or any stack of them. docs/coordinates.md defines ever
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -99,6 +99,7 @@ class Setup:
         camera_tilt_deg: How far the camera is tipped down from facing straight out of the screen.
         camera_pan_deg: How far it is turned towards the user's right.
         fov_deg: Its field of view along the picture's diagonal.
+        camera_roll_deg: How far its top leans towards the user's right, as for someone lying on that side.
     """
 
     screen_mm: tuple[float, float]
@@ -106,18 +107,24 @@ class Setup:
     camera_tilt_deg: float = 0.0
     camera_pan_deg: float = 0.0
     fov_deg: float = DEFAULT_FOV_DEG
+    camera_roll_deg: float = 0.0
 
     def __post_init__(self) -> None:
         _require("the screen's width and height in mm", self.screen_mm, 2, SCREEN_SIDE_LIMITS_MM)
         _require("the field of view in degrees", [self.fov_deg], 1, FOV_LIMITS_DEG)
         turns_deg = [self.camera_tilt_deg, self.camera_pan_deg]
         _require("the camera's tilt and pan in degrees", turns_deg, 2, (-75, 75))
+        _require("the camera's roll in degrees", [self.camera_roll_deg], 1, (-180, 180))
         object.__setattr__(self, "screen_mm", tuple(map(float, self.screen_mm)))
-        for name in ("camera_tilt_deg", "camera_pan_deg", "fov_deg"):
+        for name in ("camera_tilt_deg", "camera_pan_deg", "fov_deg", "camera_roll_deg"):
             object.__setattr__(self, name, float(getattr(self, name)))
         if self.camera_mm is not None:
             _require("the camera's place in mm", self.camera_mm, 3, (-5000, 5000))
             object.__setattr__(self, "camera_mm", tuple(map(float, self.camera_mm)))
+
+    def as_stored(self) -> dict[str, Any]:
+        """The first release refuses fields that it does not know, so a roll of zero is left out."""
+        return {name: value for name, value in asdict(self).items() if value or name != "camera_roll_deg"}
 
     @property
     def diagonal_mm(self) -> float:
@@ -128,7 +135,7 @@ class Setup:
         """Rows: the screen's right, down and towards-the-user directions."""
         camera_axes = rotation_about(1, -self.camera_pan_deg) @ rotation_about(0, -self.camera_tilt_deg)
         # The camera faces the user, so the user's right is the picture's left.
-        return np.diag([-1.0, 1.0, 1.0]) @ camera_axes
+        return np.diag([-1.0, 1.0, 1.0]) @ camera_axes @ rotation_about(2, -self.camera_roll_deg)
 
     @cached_property
     def top_left_mm(self) -> Array:

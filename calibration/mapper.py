@@ -1,13 +1,20 @@
-"""From an observation to a point on the screen: the cheap and personal half of tracking."""
+"""From an observation to a point on a screen: the cheap and personal half of tracking."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
+
+from ..common.arrays import Array
+from .eyesight import Eyesight
+from .features import EyeFeatures
 from .geometry import Setup, angles_of_one
 from .observation import Observation
 from .personal import PersonalLayers, predict_uncalibrated
 from .prior import Prior
 from .sample import Reason, Sample
+from .screens import nearest_screen
 
 # Two thirds of a round normal law lie within this many of its standard deviations.
 _TWO_THIRDS_RADIUS = 1.48
@@ -20,29 +27,58 @@ class GazeMapper:
     setup: Setup
     prior: Prior
     layers: PersonalLayers | None = None
+    eyesight: Eyesight = field(default_factory=Eyesight)
+    other_screens: tuple[Setup, ...] = ()
+
+    @property
+    def screens(self) -> tuple[Setup, ...]:
+        return self.setup, *self.other_screens
 
     def locate(self, observation: Observation) -> Sample:
-        time_s, features, region = observation.time_s, observation.features, observation.region
-        if features is None:
-            return Sample(time_s, False, observation.reason)
-        head_mm = features.origin_mm.tolist()
-        face = {
-            "head_x_mm": head_mm[0],
-            "head_y_mm": head_mm[1],
-            "head_z_mm": head_mm[2],
-            "openness": float(features.openness),
-            "eyes_px": region and tuple(map(tuple, region.eyes_px.tolist())),
-        }
-        if not observation.usable:
-            return Sample(time_s, False, observation.reason, **face)
+        seen = self.eyesight.read(observation)
+        time_s, eyes = seen.time_s, seen.features
+        if eyes is None:
+            return Sample(time_s, False, seen.reason)
+        if not seen.usable:
+            return Sample(time_s, False, seen.reason, **_face(seen, eyes, eyes.direction(eyes.head_deg)))
 
         predict = self.layers.predict if self.layers else predict_uncalibrated
-        gaze_deg, variance = predict(features, self.prior)
-        direction = features.direction(gaze_deg)
-        x, y = self.setup.intersect(features.origin_mm, direction).tolist()
+        gaze_deg, variance = predict(eyes, self.prior)
+        direction, head_direction = eyes.direction(np.array([gaze_deg, eyes.head_deg]))
+        face = _face(seen, eyes, head_direction)
+        screen = nearest_screen(self.screens, eyes.origin_mm, direction) if self.other_screens else 0
+        setup = self.screens[screen]
+        x, y = setup.intersect(eyes.origin_mm, direction).tolist()
         if math.isnan(x):
             return Sample(time_s, False, Reason.LOOKING_AWAY, **face)
 
         error_deg = _TWO_THIRDS_RADIUS * math.sqrt(sum(variance.tolist()) / 2)
-        error_mm = math.radians(error_deg) * math.dist(self.setup.point_mm((x, y)).tolist(), head_mm)
-        return Sample(time_s, True, None, x, y, error_deg, error_mm, *angles_of_one(direction), **face)
+        error_mm = math.radians(error_deg) * math.dist(
+            setup.point_mm((x, y)).tolist(), eyes.origin_mm.tolist()
+        )
+        return Sample(
+            time_s, True, None, x, y, error_deg, error_mm, *angles_of_one(direction), **face, screen=screen
+        )
+
+
+def _face(seen: Observation, eyes: EyeFeatures, head_direction: Array) -> dict[str, Any]:
+    """What is known with or without gaze."""
+    (x_mm, y_mm, z_mm), (yaw_deg, pitch_deg) = eyes.origin_mm.tolist(), angles_of_one(head_direction)
+    face = {
+        "head_x_mm": x_mm,
+        "head_y_mm": y_mm,
+        "head_z_mm": z_mm,
+        "openness": float(eyes.openness),
+        "head_yaw_deg": yaw_deg,
+        "head_pitch_deg": pitch_deg,
+    }
+    if seen.region and seen.sides:
+        first, second = seen.region.eyes_px.tolist()
+        (right, left), (right_shows, left_shows) = seen.sides.openness, seen.sides.present
+        face |= {
+            "head_roll_deg": seen.region.roll_deg,
+            "left_openness": left if left_shows else None,
+            "right_openness": right if right_shows else None,
+            "eyes_px": (tuple(first), tuple(second)),
+        }
+    return face

@@ -1,12 +1,13 @@
 """What was seen in one frame. It is the same whoever is looking, and at whatever screen."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..common.arrays import Array
 from ..common.plane import Point
-from .features import EyeFeatures
+from .features import EyeFeatures, Sides
 from .geometry import Lens
 from .sample import Reason
 
@@ -23,6 +24,12 @@ class EyeRegion(NamedTuple):
     lens: Lens
     aim_px: Array
     eyes_px: Array
+
+    @property
+    def roll_deg(self) -> float:
+        """Of the line between the eyes, positive towards the user's right shoulder."""
+        (first_x, first_y), (second_x, second_y) = self.eyes_px.tolist()
+        return math.degrees(math.atan2(first_y - second_y, second_x - first_x))
 
 
 class EyeCrop(NamedTuple):
@@ -43,8 +50,9 @@ class Observation:
     """
     Attributes:
         time_s: None for a still.
-        reason: Why the frame gives no gaze, if it gives none.
-        features, region: Known whenever the eyes were found, as in a blink too.
+        reason: Why the frame gives no gaze, if it gives none, with the usual eyesight.
+        features, region, sides: Known whenever the eyes were found, as in a blink too.
+        recent_openness: The widest that the eyes have been in the time of a blink. Zero for a still.
         crop: Kept only of frames that a calibration may use.
     """
 
@@ -52,6 +60,8 @@ class Observation:
     reason: Reason | None = None
     features: EyeFeatures | None = None
     region: EyeRegion | None = None
+    sides: Sides | None = None
+    recent_openness: float = 0.0
     crop: EyeCrop | None = None
 
     @property

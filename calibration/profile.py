@@ -9,8 +9,9 @@ import numpy as np
 
 from ..common.arrays import Array
 from ..common.errors import FovealError
-from ..common.files import holds_something
+from ..common.files import holds_something, whole_file
 from ..common.plane import Point
+from .eyesight import Eyesight
 from .geometry import Setup
 from .hardware import Hardware
 from .observation import EyeCrop
@@ -25,7 +26,15 @@ from .profile_file import (
     write_profile_file,
 )
 from .quality import Measures
-from .store import SUFFIX, profile_folder, profile_names, profile_path, remove_killed_saves
+from .store import (
+    SUFFIX,
+    keep_as_previous,
+    profile_folder,
+    profile_names,
+    profile_path,
+    remove_killed_saves,
+    undoable_names,
+)
 
 
 class Mode(StrEnum):
@@ -34,6 +43,11 @@ class Mode(StrEnum):
     REPLACE = "replace"
     ADD = "add"
     TOUCH_UP = "touch-up"
+    CHECK = "check"
+
+    @property
+    def extends(self) -> bool:
+        return self in (Mode.ADD, Mode.TOUCH_UP)
 
 
 class Evidence(NamedTuple):
@@ -69,6 +83,7 @@ class Profile:
     fitted_with: str
     hardware: Hardware = field(default_factory=Hardware)
     validation: Measures | None = None
+    eyesight: Eyesight = field(default_factory=Eyesight)
 
     @property
     def full_sessions(self) -> tuple[SessionRecord, ...]:
@@ -80,12 +95,13 @@ class Profile:
             "screen_mm": self.setup.screen_mm,
             "target_counts": [session.target_count for session in self.sessions],
             "time_unix_s": self.sessions[-1].time_unix_s,
+            "eye": self.eyesight.eye,
             "hardware": asdict(self.hardware),
             "validation": self.validation and asdict(self.validation),
         }
 
     def save(self, name: str | Path) -> Path:
-        """Write it whole or not at all, for its owner's eyes only."""
+        """Write it whole or not at all, for its owner's eyes only. What it replaces is kept for an undo."""
         path = profile_path(name)
         check_replaceable(path)
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -98,9 +114,13 @@ class Profile:
             sessions=[_stored(session) for session in self.sessions],
             hardware=self.hardware,
             validation=self.validation,
+            eyesight=self.eyesight,
         )
         crops = [[evidence.crop.pixels for evidence in session.evidence] for session in self.sessions]
-        write_profile_file(path.resolve(), ProfileFile(header, self.layers, crops))
+        with whole_file(path.resolve(), private=True) as file:
+            write_profile_file(file, ProfileFile(header, self.layers, crops))
+            file.flush()
+            keep_as_previous(path)
         return path
 
     @classmethod
@@ -110,24 +130,31 @@ class Profile:
             raise FovealError(f"there is no profile at {path}; make one with `foveal calibrate`")
         header, layers, crops = read_profile_file(path)
         sessions = tuple(map(_restored, header.sessions, crops))
-        return cls(header.setup, sessions, layers, header.fitted_with, header.hardware, header.validation)
+        return cls(
+            header.setup,
+            sessions,
+            layers,
+            header.fitted_with,
+            header.hardware,
+            header.validation,
+            header.eyesight,
+        )
 
 
 def list_profiles() -> list[dict[str, Any]]:
     """A summary of each saved profile. One that cannot be loaded has just its `name` and an `error`."""
-    summaries = []
+    summaries, undoable = [], undoable_names()
     for name in profile_names():
         try:
             summaries.append({"name": name, **Profile.load(profile_folder() / f"{name}{SUFFIX}").summary()})
         except FovealError as error:
             summaries.append({"name": name, "error": str(error)})
-    return summaries
+    return [summary | {"can_undo": summary["name"] in undoable} for summary in summaries]
 
 
-def check_replaceable(path: Path) -> None:
-    """A slip of the keyboard must not put a profile in the place of some other file."""
-    if path.is_dir() or holds_something(path):
-        Profile.load(path)
+def check_replaceable(path: Path) -> Profile | None:
+    """A typing slip must not put a profile in the place of some other file. Returns what is there."""
+    return Profile.load(path) if path.is_dir() or holds_something(path) else None
 
 
 def _stored(session: SessionRecord) -> StoredSession:

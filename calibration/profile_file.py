@@ -8,7 +8,7 @@ import math
 import zipfile
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import IO, Annotated, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -16,7 +16,7 @@ from msgspec import Meta, Struct
 
 from ..common.arrays import Array
 from ..common.errors import FovealError
-from ..common.files import whole_file
+from .eyesight import Eyesight
 from .geometry import Fraction, Lens, Setup
 from .hardware import Hardware
 from .personal import PersonalLayers
@@ -64,6 +64,7 @@ class Header(_Label, kw_only=True):
     )
     hardware: Hardware = Hardware()
     validation: Measures | None = None
+    eyesight: Eyesight = Eyesight()
 
 
 class ProfileFile(NamedTuple):
@@ -78,13 +79,12 @@ class _NewerOrLargerError(Exception):
     """The file may be sound, but this release will not open it."""
 
 
-def write_profile_file(path: Path, content: ProfileFile) -> None:
-    """Whole or not at all, for its owner's eyes only."""
-    arrays = {"header": np.frombuffer(msgspec.json.encode(content.header), np.uint8), **vars(content.layers)}
+def write_profile_file(file: IO[bytes], content: ProfileFile) -> None:
+    header = msgspec.to_builtins(content.header) | {"setup": content.header.setup.as_stored()}
+    arrays = {"header": np.frombuffer(msgspec.json.encode(header), np.uint8), **vars(content.layers)}
     for session, crops in enumerate(content.crops):
         arrays |= {f"crop_{session}_{index}": crop for index, crop in enumerate(crops)}
-    with whole_file(path, private=True) as file:
-        np.savez_compressed(file, **arrays)
+    np.savez_compressed(file, **arrays)
 
 
 def read_profile_file(path: Path) -> ProfileFile:

@@ -23,6 +23,7 @@ class Reason(StrEnum):
     BLINK = "blink"
     UNCLEAR = "unclear"
     LOOKING_AWAY = "looking_away"
+    FROZEN = "frozen"
 
 
 def measured(digits: int | None = None, xdf: tuple[str, str] | None = None) -> Any:
@@ -49,6 +50,10 @@ class Measurements:
         head_x_mm, head_y_mm, head_z_mm: The point between the eyes, in the camera's frame: right, down
             and away.
         openness: The gap between the lids, about 1 for a typical open eye.
+        head_yaw_deg, head_pitch_deg, head_roll_deg: Where the face points, like the gaze, and its lean
+            towards the user's right shoulder.
+        left_openness, right_openness: Of the user's own left and right eye, if it shows.
+        screen: Which screen x and y are fractions of. 0 is the one that was calibrated.
     """
 
     time_s: float | None = field(metadata={"digits": 6})
@@ -64,6 +69,12 @@ class Measurements:
     head_y_mm: float | None = measured(1, ("HeadY", "mm"))
     head_z_mm: float | None = measured(1, ("HeadZ", "mm"))
     openness: float | None = measured(2, ("foveal.Openness", "ratio"))
+    head_yaw_deg: float | None = measured(2, ("foveal.HeadYaw", "degrees"))
+    head_pitch_deg: float | None = measured(2, ("foveal.HeadPitch", "degrees"))
+    head_roll_deg: float | None = measured(2, ("foveal.HeadRoll", "degrees"))
+    left_openness: float | None = measured(2, ("foveal.LeftOpenness", "ratio"))
+    right_openness: float | None = measured(2, ("foveal.RightOpenness", "ratio"))
+    screen: int | None = measured(xdf=("foveal.Screen", "count"))
 
     @property
     def point(self) -> Point | None:

@@ -4,10 +4,11 @@ import sys
 from collections.abc import Iterator
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import click
 
+from ..common.errors import FovealError
 from .options import (
     daemon_options,
     given_flags,
@@ -17,14 +18,19 @@ from .options import (
     setup_from,
     setup_options,
 )
+from .profiles import describe_replaced
 
-_ROUTINE_CHOICES = ("targets", "pace", "head_turns", "save_frames")
+_ROUTINE_CHOICES = ("targets", "pace", "head_turns", "save_frames", "eye", "limit_deg", "keep_if_worse")
 
 
 @click.command(epilog="Example: foveal calibrate --profile desk")
 @click.option("--profile", help="A name, or the path of a file.  [default: the one in use, or default]")
 @click.option("--add", is_flag=True, help="Pool this session with the profile's earlier ones.")
-@click.option("--touch-up", is_flag=True, help="Correct only the profile's drift. One target is enough.")
+@click.option("--touch-up", is_flag=True, help="Correct only the profile's drift, from two targets.")
+@click.option("--check", is_flag=True, help="Only measure the profile's accuracy, and change nothing.")
+@click.option("--limit-deg", type=float, help="With --check: fail over this many degrees.  [default: 4]")
+@click.option("--eye", type=click.Choice(["both", "left", "right"]), help="Read only this eye of yours.")
+@click.option("--keep-if-worse", is_flag=True, help="Replace the profile even if it did better.")
 @click.option("--targets", type=click.Choice(["1", "5", "9", "13", "pursuit"]), help="[default: 9]")
 @click.option("--pace", type=click.Choice(["normal", "slow", "manual"]), help="[default: normal]")
 @click.option("--head-turns", is_flag=True, help="Add a short step with head movement.")
@@ -42,16 +48,17 @@ _ROUTINE_CHOICES = ("targets", "pace", "head_turns", "save_frames")
 @setup_options
 @model_options
 def command(
-    saved_targets: Path | None, add: bool, touch_up: bool, mirrored: bool | None, **flags: Any
+    saved_targets: Path | None, add: bool, touch_up: bool, check: bool, mirrored: bool | None, **flags: Any
 ) -> None:
     """Calibrate in about 15 seconds, in your browser.
 
     It uses the daemon that is running, or starts one. A profile of the same name is replaced only if the
-    new calibration has worked.
+    new calibration has worked and is no worse. `foveal profiles --undo` brings the old one back.
     """
-    if add and touch_up:
-        raise click.UsageError("Give either --add or --touch-up.")
-    mode = "add" if add else "touch-up" if touch_up else "replace"
+    modes = [name for name, chosen in {"add": add, "touch-up": touch_up, "check": check}.items() if chosen]
+    if len(modes) > 1:
+        raise click.UsageError(f"Give either --{modes[0]} or --{modes[1]}.")
+    mode = modes[0] if modes else "replace"
     if saved_targets is not None:
         _calibrate_from(saved_targets, mode, bool(mirrored), flags)
         return
@@ -66,13 +73,13 @@ def command(
     calibrate_live(config, flags, choices, open_browser=not no_browser)
 
 
-def _calibrate_from(
-    targets: Path, mode: Literal["replace", "add", "touch-up"], mirrored: bool, flags: dict[str, Any]
-) -> None:
+def _calibrate_from(targets: Path, mode: str, mirrored: bool, flags: dict[str, Any]) -> None:
     from tqdm import tqdm
 
-    from ..calibration.acceptance import describe_left_out
+    from ..calibration.acceptance import WorseError, describe_left_out
+    from ..calibration.eye_suggestion import advise_eye
     from ..calibration.profile import check_replaceable
+    from ..calibration.routine.plan import Plan
     from ..calibration.store import DEFAULT_PROFILE, profile_path
     from ..common.tables import read_targets
     from ..device import Setup, Tracker
@@ -82,11 +89,13 @@ def _calibrate_from(
     profile = DEFAULT_PROFILE if profile is None else profile
     settings = {field.name: flags.pop(field.name) for field in fields(Setup)}
     network = {name: flags.pop(name) for name in ("model", "backend")}
+    eye, limit_deg, keep_if_worse = (flags.pop(name) for name in ("eye", "limit_deg", "keep_if_worse"))
+    Plan.choose(mode=mode, eye=eye, limit_deg=limit_deg)
     del flags["token"]  # It may come from the environment, unasked.
     refuse_flags(given_flags(flags), "it is for the live routine, not for --from")
     if mode == "replace":
-        check_replaceable(profile_path(profile))
         tracker = Tracker(setup=setup_from(settings), **network)
+        tracker.use(check_replaceable(profile_path(profile)), tracker.setup)
     else:
         refuse_flags(settings, "the profile holds the screen and the camera")
         tracker = Tracker(profile=profile, **network)
@@ -98,7 +107,19 @@ def _calibrate_from(
                 tqdm.write(frame.problem, file=sys.stderr)
             yield frame.image, (row.x, row.y)
 
-    result = tracker.calibrate(pictures(), mode)
+    if mode == "check":
+        accuracy_deg = tracker.check(pictures(), limit_deg).mean.accuracy_deg
+        click.echo(f"The profile {profile} passed. Accuracy: {accuracy_deg:.1f} degrees.")
+        return
+    earlier = tracker.profile
+    try:
+        result = tracker.calibrate(pictures(), mode, eye=eye, keep_if_worse=keep_if_worse)
+    except WorseError as error:
+        raise FovealError(f"{error}. To replace it all the same, give --keep-if-worse.") from error
     path = result.profile.save(profile)
     left_out = f" Left out: {describe_left_out(result.left_out)}." if result.left_out else ""
     click.echo(f"Saved {path}. Targets: {result.targets_used}. Pictures: {result.frames_used}.{left_out}")
+    if earlier and mode == "replace":
+        click.echo(describe_replaced(profile, earlier.sessions[-1].time_unix_s))
+    if result.suggested_eye and result.profile.eyesight.eye == "both":
+        click.echo(f"{advise_eye(result.suggested_eye)}.")

@@ -11,10 +11,12 @@ from typing import Any
 
 import click
 
+from ..calibration.eye_suggestion import advise_eye
 from ..calibration.geometry import Setup
-from ..calibration.profile import Profile
+from ..calibration.profile import Mode, Profile
+from ..calibration.routine.plan import Plan
+from ..calibration.store import profile_name, profile_path
 from ..common.errors import FovealError
-from ..common.names import plain_name
 from ..common.plane import size_text
 from ..device.client import Client, NoDaemonError
 from ..device.daemon.core import Daemon
@@ -23,6 +25,7 @@ from ..device.daemon.settings import load_settings
 from ..device.daemon.web.server import Address, serving_in_background
 from ..device.stream.messages import Notice
 from .options import refuse_flags
+from .profiles import describe_replaced, describe_saved
 
 _FLAGS_FOR_ANY_DAEMON = ("profile", "screen_mm", "host", "port", "token")
 # A reload of the page must not end the command.
@@ -36,6 +39,7 @@ def calibrate_live(
     # The settings' recording is for `foveal run`, which would refuse to start if this had made the file.
     settings = replace(load_settings(config, flags), record=None)
     query = {name: str(value).lower() for name, value in choices.items()} | {"start": "true"}
+    plan = Plan.choose(mode=choices["mode"], eye=choices.get("eye"), limit_deg=choices.get("limit_deg"))
     if choices["mode"] != "replace" and settings.profile is not None:
         Profile.load(settings.profile)
 
@@ -50,10 +54,16 @@ def calibrate_live(
             client = stack.enter_context(Client(address.url()))
         else:
             stack.enter_context(client)
-            query |= _join(client, flags, choices["mode"])
+            query |= _join(client, flags)
         status = client.request("status")
-        if choices["mode"] != "replace" and not status["profile"]["calibrated"]:
+        name = query.get("profile", status["profile"]["name"])
+        calibrated = name != status["profile"]["name"] or status["profile"]["calibrated"]
+        if plan.mode.extends and not calibrated:
             raise FovealError("There is no profile yet. Run `foveal calibrate` without --add or --touch-up.")
+        if "profile" in flags and name == flags["profile"] and Path(name).name == name:
+            query["profile"] = name  # So the page need not ask whether that one is meant.
+        if plan.mode is Mode.REPLACE and profile_path(name).is_file():
+            click.echo(f"This will replace {describe_saved(name)}, unless that does better.")
 
         url = address.url(False, **query)
         click.echo(f"Calibrate at {address.url(not open_browser, **query)}")
@@ -64,7 +74,11 @@ def calibrate_live(
     if daemon:
         exit_if_hung(daemon, 0 if passed else 1)
     if not passed:
-        raise FovealError("The calibration was not completed. No profile has changed.")
+        raise FovealError(
+            "The check did not pass."
+            if plan.mode is Mode.CHECK
+            else "The calibration was not completed. No profile has changed."
+        )
 
 
 def _open_page(url: str) -> None:
@@ -78,7 +92,7 @@ def _find_daemon(address: Address) -> Client | None:
     return None
 
 
-def _join(client: Client, flags: dict[str, Any], mode: str) -> dict[str, str]:
+def _join(client: Client, flags: dict[str, Any]) -> dict[str, str]:
     """What the page must be told, because the running daemon was not started with these flags."""
     others = {name: value for name, value in flags.items() if name not in _FLAGS_FOR_ANY_DAEMON}
     refuse_flags(others, "a daemon is already running, with settings of its own")
@@ -86,45 +100,72 @@ def _join(client: Client, flags: dict[str, Any], mode: str) -> dict[str, str]:
     if "screen_mm" in flags:
         query["screen_mm"] = size_text(Setup(flags["screen_mm"]).screen_mm)
     if "profile" in flags and flags["profile"] != client.request("status")["profile"]["name"]:
-        query["profile"] = plain_name(flags["profile"], "a profile in a daemon that is already running")
-        if mode != "replace":
-            client.request("use_profile", name=query["profile"])
+        query["profile"] = profile_name(flags["profile"])
     return query
 
 
 def _follow(client: Client, clients_before: int, until_page_closes: bool) -> bool:
     """Whether a run has passed by the time the user is done."""
-    passed, looked_s, page_seen_s = False, 0.0, None
-    with suppress(KeyboardInterrupt):
-        for message in client.messages():
-            if isinstance(message, Notice) and message.type == "calibration":
-                click.echo(_describe(message.body))
-                passed |= message.body["passed"]
-                if passed and not until_page_closes:
-                    break
-                if message.body["passed"]:
-                    name = shlex.quote(message.body["profile"])
-                    click.echo(f"Close the page when you have tried it. Then: foveal run --profile {name}")
-            now_s = time.monotonic()
-            if now_s - looked_s > _LOOK_FOR_PAGE_EVERY_S:
-                looked_s = now_s
-                status = client.request("status")
-                if status["clients"] > clients_before or status["calibrating"]:
-                    page_seen_s = now_s
-                elif page_seen_s and now_s - page_seen_s > _PAGE_GONE_S:
-                    break
-    return passed
+    passed, looked_s, page_seen_s, interrupted = False, 0.0, None, False
+    while True:
+        try:
+            for message in client.messages():
+                if isinstance(message, Notice) and message.type == "calibration":
+                    result = message.body
+                    click.echo(_describe(result))
+                    passed |= result["passed"]
+                    if result["cause"] == "limit" or (result["passed"] and result["mode"] == Mode.CHECK):
+                        return result["passed"]
+                    if passed and not until_page_closes:
+                        return True
+                    if result["passed"]:
+                        name = shlex.quote(result["profile"])
+                        click.echo(
+                            f"Close the page when you have tried it. Then: foveal run --profile {name}"
+                        )
+                now_s = time.monotonic()
+                if now_s - looked_s > _LOOK_FOR_PAGE_EVERY_S:
+                    looked_s, status = now_s, client.request("status")
+                    page_is_open = status["clients"] > clients_before and not interrupted
+                    if page_is_open or status["calibrating"]:
+                        page_seen_s = now_s
+                    elif page_seen_s and now_s - page_seen_s > (0 if interrupted else _PAGE_GONE_S):
+                        return passed
+        except KeyboardInterrupt:
+            if interrupted:
+                raise
+            # The page would go on without us. A run that is already being saved still has its say.
+            client.request("cancel", because="it was stopped with Ctrl-C in the terminal")
+            interrupted, looked_s, page_seen_s = True, time.monotonic(), time.monotonic()
 
 
 def _describe(result: dict[str, Any]) -> str:
-    if not result["passed"]:
-        lines = [f"Not calibrated: {result['failure']}."]
-    elif result["after"]:
-        before_deg, after_deg = (result[when]["mean"]["accuracy_deg"] for when in ("before", "after"))
-        before = f" ({before_deg:.1f} before)" if before_deg is not None else ""
-        lines = [f"Saved the profile {result['profile']}. Accuracy: {after_deg:.1f} degrees{before}."]
+    name, (before_deg, after_deg) = (
+        result["profile"],
+        (_accuracy_deg(result[when]) for when in ("before", "after")),
+    )
+    before = "" if before_deg is None else f" ({before_deg:.1f} before)"
+    accuracy = "" if after_deg is None else f" Accuracy: {after_deg:.1f} degrees{before}."
+    if result["mode"] == Mode.CHECK:
+        lines = [
+            f"The profile {name} passed.{accuracy}"
+            if result["passed"]
+            else f"Not passed: {result['failure']}."
+        ]
     else:
-        lines = [f"Saved the profile {result['profile']}."]
+        lines = [
+            f"Saved the profile {name}.{accuracy}"
+            if result["passed"]
+            else f"Not calibrated: {result['failure']}."
+        ]
+    if result["replaced"]:
+        lines.append(describe_replaced(**result["replaced"]))
+    if result["suggested_eye"]:
+        lines.append(f"{advise_eye(result['suggested_eye'])}.")
     if result["frames_folder"]:
         lines.append(f"The frames are in {result['frames_folder']}.")
     return "\n".join(filter(None, [*lines, result["frames_problem"]]))
+
+
+def _accuracy_deg(quality: dict[str, Any] | None) -> float | None:
+    return quality["mean"]["accuracy_deg"] if quality else None

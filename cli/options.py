@@ -44,8 +44,9 @@ model_options = _together(
     click.option("--backend", type=click.Choice(["tflite", "onnx"]), default="tflite", show_default=True),
     click.option(
         "--model",
-        type=click.Path(exists=True, file_okay=False, path_type=Path),
-        help="A folder from `foveal export`.  [default: the shipped model]",
+        metavar="small|large|FOLDER",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="`large` is more accurate and slower. A folder is from `foveal export`.  [default: small]",
     ),
 )
 
@@ -71,6 +72,7 @@ setup_options = _together(
     ),
     click.option("--camera-tilt-deg", type=float, help="How far the camera is tipped down.  [default: 0]"),
     click.option("--camera-pan-deg", type=float, help="How far it is turned to your right.  [default: 0]"),
+    click.option("--camera-roll-deg", type=float, help="How far its top leans to your right.  [default: 0]"),
     click.option("--fov-deg", type=float, help="Its diagonal field of view.  [default: 72]"),
 )
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @click.command(epilog="Example: foveal run --profile desk --record gaze.csv")
-@click.option("--profile", help="A profile's name or path.  [default: the one named default, if it exists]")
+@click.option("--profile", help="A profile's name or path.  [default: the one last used, or default]")
 @click.option(
     "--record",
     metavar="FILE.csv",

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -10,21 +11,24 @@ import numpy as np
 
 from ..calibration import acceptance
 from ..calibration.compatibility import Conditions
-from ..calibration.features import EyeFeatures
+from ..calibration.eyesight import Eye, Eyesight
 from ..calibration.geometry import Setup
 from ..calibration.hardware import Hardware
 from ..calibration.mapper import GazeMapper
-from ..calibration.observation import ByTarget, EyeCrop, stack_features
+from ..calibration.observation import ByTarget, EyeCrop, Observation, stack_features
 from ..calibration.personal import FIT_VERSION, CalibrationData, fit_layers
 from ..calibration.profile import Evidence, Mode, Profile, SessionRecord
+from ..calibration.quality import Quality
 from ..calibration.sample import Reason
-from ..calibration.scoring import drift_deg
+from ..calibration.scoring import score, viewing_of
 from .model import Model
 from .vision.backends import RunNetwork
 from .vision.network_pass import NetworkPass
 
 CROPS_PER_TARGET = 4
 MAX_CROPS_PER_SESSION = 128
+_MIN_TARGETS_TO_HOLD_OUT = 3
+_FOLDS = 9
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class FitResult:
     frames_used: int
     targets_used: int
     left_out: dict[Reason, int]
+    suggested_eye: Eye | None = None
 
 
 class Calibrator:
@@ -47,59 +52,123 @@ class Calibrator:
 
     def mapper(self, profile: Profile | None, setup: Setup) -> GazeMapper:
         """`profile` must come from `fit` or `refitted`."""
-        return GazeMapper(setup, self._prior, profile and profile.layers)
+        if profile is None:
+            return GazeMapper(setup, self._prior)
+        return GazeMapper(setup, self._prior, profile.layers, profile.eyesight)
 
     def fit(
-        self, by_target: ByTarget, setup: Setup, mode: Mode = Mode.REPLACE, earlier: Profile | None = None
+        self,
+        by_target: ByTarget,
+        setup: Setup,
+        mode: Mode = Mode.REPLACE,
+        earlier: Profile | None = None,
+        eye: Eye | None = None,
     ) -> FitResult:
-        """Raises CalibrationError unless the frames, which need their crops, are good enough."""
-        sizes_px = {
-            each.region.frame_px
-            for frames in by_target.values()
-            for each in frames
-            if each.crop and each.region
-        }
+        """Raises CalibrationError unless the frames, which need their crops, are good enough.
+
+        With no `eye`, it is that of the `earlier` profile, which this one extends or replaces.
+        """
+        frames = [frame for each in by_target.values() for frame in each]
+        sizes_px = {frame.region.frame_px for frame in frames if frame.crop and frame.region}
         for size_px in sizes_px or {None}:
             acceptance.check_can_begin(mode, earlier, Conditions(frame_px=size_px))
-        acceptance.check_readable(by_target)
-        usable = {
-            target: kept for target, frames in by_target.items() if (kept := [f for f in frames if f.usable])
-        }
-        targets = [target for target, frames in usable.items() for _ in frames]
-        eyes = stack_features([frame for frames in usable.values() for frame in frames])
-        touch_up = mode is Mode.TOUCH_UP
-        latest = CalibrationData.of(eyes, targets, setup, touch_up)
-        if touch_up:
-            acceptance.check_drift(drift_deg(self.mapper(earlier, setup), usable))
+        base, touch_up = earlier if mode.extends else None, mode is Mode.TOUCH_UP
+        eye = eye or (earlier.eyesight.eye if earlier else Eye.BOTH)
+        eyesight = base.eyesight if base else Eyesight.learn(by_target, eye)
+        seen = {target: list(map(eyesight.read, each)) for target, each in by_target.items()}
+        acceptance.check_readable(seen)
+        usable = _only_usable(seen)
+        latest = _session_data(usable, setup, touch_up)
+        if base and touch_up:
+            acceptance.check_touch_up(latest, base.layers.predict(latest.eyes, self._prior)[0])
         acceptance.check_eyes_followed(latest)
 
-        if earlier is None or mode is Mode.REPLACE:
-            kept, hardware = (), Hardware(frame_px=sizes_px.pop() if len(sizes_px) == 1 else None)
-        else:
-            kept, hardware = earlier.full_sessions, earlier.hardware
-        layers = fit_layers([*(self._reread(session, setup) for session in kept), latest], self._prior)
-        session = SessionRecord(_choose_evidence(usable), round(time.time()), touch_up)
-        validation = earlier.validation if earlier and touch_up else None
-        profile = Profile(setup, (*kept, session), layers, self._fit_id, hardware, validation)
-        return FitResult(profile, len(targets), len(usable), acceptance.count_left_out(by_target))
+        kept = base.full_sessions if base else ()
+        sessions = [*(_session_data(self._reread(each, eyesight), setup, False) for each in kept), latest]
+        profile = Profile(
+            setup,
+            (*kept, SessionRecord(_choose_evidence(usable), round(time.time()), touch_up)),
+            fit_layers(sessions, self._prior),
+            self._fit_id,
+            base.hardware if base else Hardware(frame_px=sizes_px.pop() if len(sizes_px) == 1 else None),
+            base.validation if base and touch_up else None,
+            eyesight,
+        )
+        return FitResult(profile, len(latest.target_ids), len(usable), acceptance.count_left_out(seen))
+
+    def check_not_worse(self, new: Profile, rival: Profile, by_target: ByTarget) -> None:
+        """For a fit with no validation of its own: each target is scored by a fit to the others."""
+        usable = _only_usable(
+            {target: list(map(new.eyesight.read, each)) for target, each in by_target.items()}
+        )
+        too_few = len(usable) < _MIN_TARGETS_TO_HOLD_OUT
+        if too_few or new.sessions[-1].touch_up or _shares_pictures(new.sessions[-1], rival):
+            return
+        viewing, targets = viewing_of(usable, new.setup), list(usable)
+        earlier = [
+            _session_data(self._reread(each, new.eyesight), new.setup, False) for each in new.sessions[:-1]
+        ]
+        scored = []
+        for fold in range(min(_FOLDS, len(targets))):
+            held_out = {target: by_target[target] for target in targets[fold::_FOLDS]}
+            rest = _session_data({t: usable[t] for t in targets if t not in held_out}, new.setup, False)
+            partial = replace(new, layers=fit_layers([*earlier, rest], self._prior))
+            scored += score(self.mapper(partial, new.setup), held_out, viewing).targets
+        before = score(
+            self.mapper(rival, rival.setup), {target: by_target[target] for target in targets}, viewing
+        )
+        acceptance.check_not_worse(
+            before.mean.accuracy_deg, Quality.of(scored).mean.accuracy_deg, held_out=True
+        )
 
     def refitted(self, profile: Profile) -> Profile:
         """The profile as it is, or fitted again from its evidence if it was made with other weights."""
-        first = profile.sessions[0].evidence[0]
-        if profile.fitted_with == self._fit_id and profile.layers.can_read(self._features(first.crop)):
+        first = self._observe(profile.sessions[0].evidence[0].crop).features
+        if profile.fitted_with == self._fit_id and first and profile.layers.can_read(first):
             return profile
-        layers = fit_layers(
-            [self._reread(session, profile.setup) for session in profile.sessions], self._prior
+        eye = profile.eyesight.eye
+        by_session = [self._reread(session, Eyesight(eye)) for session in profile.sessions]
+        sessions = [
+            _session_data(by_target, profile.setup, session.touch_up)
+            for by_target, session in zip(by_session, profile.sessions, strict=True)
+        ]
+        return replace(
+            profile,
+            layers=fit_layers(sessions, self._prior),
+            fitted_with=self._fit_id,
+            # It measured the other weights.
+            validation=None,
+            eyesight=Eyesight.learn(by_session[0], eye),
         )
-        # The validation measured the other weights.
-        return replace(profile, layers=layers, fitted_with=self._fit_id, validation=None)
 
-    def _reread(self, session: SessionRecord, setup: Setup) -> CalibrationData:
-        eyes = EyeFeatures.stack([self._features(crop) for crop, _ in session.evidence])
-        return CalibrationData.of(eyes, [target for _, target in session.evidence], setup, session.touch_up)
+    def _reread(self, session: SessionRecord, eyesight: Eyesight) -> ByTarget:
+        """Its frames were found usable when they were taken, whatever these weights make of them."""
+        by_target = defaultdict(list)
+        for crop, target in session.evidence:
+            by_target[target].append(
+                replace(eyesight.read(replace(self._observe(crop), reason=None)), reason=None)
+            )
+        return by_target
 
-    def _features(self, crop: EyeCrop) -> EyeFeatures:
-        return NetworkPass.run(self._network, crop.pixels, crop.eyes_px, crop.lens).features
+    def _observe(self, crop: EyeCrop) -> Observation:
+        seen = NetworkPass.run(self._network, crop.pixels, crop.eyes_px, crop.lens)
+        return seen.observation(None, (crop.pixels.shape[1], crop.pixels.shape[0]))
+
+
+def _only_usable(by_target: ByTarget) -> ByTarget:
+    return {target: kept for target, frames in by_target.items() if (kept := [f for f in frames if f.usable])}
+
+
+def _session_data(usable: ByTarget, setup: Setup, touch_up: bool) -> CalibrationData:
+    targets = [target for target, frames in usable.items() for _ in frames]
+    eyes = stack_features([frame for frames in usable.values() for frame in frames])
+    return CalibrationData.of(eyes, targets, setup, touch_up)
+
+
+def _shares_pictures(session: SessionRecord, profile: Profile) -> bool:
+    """Frames that a profile was fitted to flatter it, and cannot judge it."""
+    pictures = {crop.pixels.tobytes() for crop, _ in session.evidence}
+    return any(crop.pixels.tobytes() in pictures for each in profile.sessions for crop, _ in each.evidence)
 
 
 def _choose_evidence(usable: ByTarget) -> tuple[Evidence, ...]:

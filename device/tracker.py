@@ -1,15 +1,20 @@
 """The way of a frame: the observer reads the eyes, and the mapper meets the screen."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
+from ..calibration.acceptance import CalibrationError, check_readable, check_within_limit
+from ..calibration.eye_suggestion import advise_eye, suggest_eye
 from ..calibration.geometry import Setup
-from ..calibration.observation import Observation
-from ..calibration.profile import Profile
-from ..calibration.routine.plan import choose_mode
+from ..calibration.observation import ByTarget, Observation
+from ..calibration.profile import Mode, Profile
+from ..calibration.quality import Quality
+from ..calibration.routine.plan import Plan, choose_limit_deg
 from ..calibration.sample import Sample
+from ..calibration.scoring import score, viewing_of
 from ..common.arrays import Array
 from ..common.errors import FovealError
 from ..common.plane import Point, Size
@@ -26,7 +31,7 @@ class Tracker:
         screen_mm: The screen's width and height, for tracking before any calibration.
         profile: Instead: a saved profile's name or path, or a `Profile`.
         setup: Instead: the screen together with the camera's place and field of view.
-        model: A folder from `foveal export`, in place of the shipped model.
+        model: "small", which is the default, "large", or a folder from `foveal export`.
         backend: "tflite", or "onnx" with the `onnx` extra.
         follow: With False, the face mesh runs on every frame, at several times the cost.
     """
@@ -47,7 +52,7 @@ class Tracker:
             raise FovealError("give a tracker exactly one of screen_mm, profile and setup")
         if not isinstance(setup, Setup | None):
             raise FovealError(f"setup must be a Setup, not {setup!r}; give a size as screen_mm")
-        opened = Model.open(None if model is None else Path(model))
+        opened = Model.open(model)
         network = opened.load(backend, precision, threads)
         self._observer = EyeObserver(network, threads, follow)
         self._calibrator = Calibrator(network, opened)
@@ -82,23 +87,64 @@ class Tracker:
         """The personal half of `process`."""
         return self._mapper.locate(observation)
 
-    def calibrate(self, frames: Iterable[tuple[Array | None, Point]], mode: str = "replace") -> FitResult:
+    def calibrate(
+        self,
+        frames: Iterable[tuple[Array | None, Point]],
+        mode: str = "replace",
+        *,
+        eye: str | None = None,
+        keep_if_worse: bool = False,
+    ) -> FitResult:
         """Fit the personal layers to stills, each paired with the screen position that was looked at.
 
         "add" pools them with the profile's earlier sessions; "touch-up" corrects only its drift.
-        The tracker then uses the new `profile`, which `profile.save(name)` keeps. If the frames are
-        not good enough it raises `CalibrationError` and changes nothing.
+        The tracker then uses the new `profile`, which `profile.save(name)` keeps. If the frames are not good
+        enough, or the profile in use does better on them, it raises `CalibrationError` and changes nothing.
         """
-        return self.fit(((with_crop(self.observe(frame), frame), target) for frame, target in frames), mode)
+        return self.fit(self._observed(frames), mode, eye=eye, keep_if_worse=keep_if_worse)
 
-    def fit(self, observations: Iterable[tuple[Observation, Point]], mode: str = "replace") -> FitResult:
+    def fit(
+        self,
+        observations: Iterable[tuple[Observation, Point]],
+        mode: str = "replace",
+        *,
+        eye: str | None = None,
+        keep_if_worse: bool = False,
+    ) -> FitResult:
         """`calibrate`, for frames that have been observed and cropped."""
-        chosen_mode, by_target = choose_mode(mode), defaultdict(list)
-        for observation, target in observations:
-            by_target[_on_screen(target)].append(observation)
-        result = self._calibrator.fit(by_target, self.setup, chosen_mode, self._profile)
+        plan, by_target = Plan.choose(mode=mode, eye=eye), _by_target(observations)
+        if plan.mode is Mode.CHECK:
+            raise FovealError("to check a profile, call `check`")
+        suggested_eye = None if plan.eye or plan.mode.extends else suggest_eye(by_target, self.setup)
+        try:
+            result = self._calibrator.fit(by_target, self.setup, plan.mode, self._profile, plan.eye)
+        except CalibrationError as error:
+            if suggested_eye is None:
+                raise
+            raise CalibrationError(f"{error}. {advise_eye(suggested_eye)}") from error
+        if self._profile and not keep_if_worse:
+            self._calibrator.check_not_worse(result.profile, self._profile, by_target)
         self.use(result.profile, self.setup)
-        return result
+        return replace(result, suggested_eye=suggested_eye)
+
+    def check(self, frames: Iterable[tuple[Array | None, Point]], limit_deg: float | None = None) -> Quality:
+        """Score stills of known targets, and change nothing. Over the limit it raises `CalibrationError`."""
+        limit_deg, by_target = choose_limit_deg(limit_deg), _by_target(self._observed(frames))
+        seen = {target: list(map(self._mapper.eyesight.read, each)) for target, each in by_target.items()}
+        check_readable(seen)
+        quality = score(self._mapper, by_target, viewing_of(seen, self.setup))
+        check_within_limit(quality, limit_deg)
+        return quality
+
+    def _observed(self, frames: Iterable[tuple[Array | None, Point]]) -> Iterator[tuple[Observation, Point]]:
+        return ((with_crop(self.observe(frame), frame), target) for frame, target in frames)
+
+
+def _by_target(observations: Iterable[tuple[Observation, Point]]) -> ByTarget:
+    by_target = defaultdict(list)
+    for observation, target in observations:
+        by_target[_on_screen(target)].append(observation)
+    return by_target
 
 
 def _on_screen(target: Point) -> Point:

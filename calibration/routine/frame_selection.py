@@ -1,13 +1,14 @@
 """Decides which frames show the eyes on their target."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from ...common.arrays import Array
 from ...common.plane import Point
 from ..geometry import Setup
-from ..observation import Observation, stack_features
+from ..lines import line_misses_deg
+from ..observation import ByTarget, Observation, stack_features
 from ..sample import Reason
 from .plan import pursuit_path
 
@@ -22,6 +23,8 @@ _BLINK_MARGIN_S = 0.07
 _MIN_TARGETS_TO_COMPARE = 5
 _MIN_STRAY_DEG = 4.5
 _STRAY_TO_TYPICAL = 3.5
+# A turn brings an error of its own, which those targets are there to teach.
+_TURNED_STRAY_DEG = 8.0
 _PURSUIT_LAGS_S = np.arange(0, 0.41, 0.02)
 PURSUIT_PIECES = 30
 _PURSUIT_PIECE_SHARE = 0.5
@@ -76,18 +79,26 @@ def has_arrived(
     return bool(made_deg @ asked_deg >= _ARRIVED_SHARE * (asked_deg @ asked_deg))
 
 
-def strays(by_target: Mapping[Point, Sequence[Observation]], setup: Setup) -> list[Point]:
+def strays(by_target: ByTarget, setup: Setup) -> list[Point]:
     """The targets at which the eyes were somewhere else, to judge by all the others."""
     if len(by_target) < _MIN_TARGETS_TO_COMPARE:
         return []
-    stacks = {target: stack_features(frames) for target, frames in by_target.items()}
-    seen_deg = np.array([np.median(stack.gaze_deg, axis=0) for stack in stacks.values()])
-    true_deg = np.array(
-        [stack.angles_to(np.array(target), setup).mean(0) for target, stack in stacks.items()]
-    )
-    misses_deg = np.hypot(*(_line_misses(true_deg[:, axis], seen_deg[:, axis]) for axis in (0, 1)))
+    misses_deg = np.hypot(*line_misses_deg(*_true_and_seen_deg(by_target, setup)).T)
     limit_deg = max(_MIN_STRAY_DEG, _STRAY_TO_TYPICAL * float(np.median(misses_deg)))
     return [target for target, miss_deg in zip(by_target, misses_deg, strict=True) if miss_deg > limit_deg]
+
+
+def turned_strays(turned: ByTarget, straight: ByTarget, setup: Setup) -> list[Point]:
+    """The same for targets with the head turned. All of those may be wrong, so the straight ones judge."""
+    misses_deg = line_misses_deg(*_true_and_seen_deg({**straight, **turned}, setup), slice(len(straight)))
+    judged = zip(turned, np.hypot(*misses_deg[len(straight) :].T), strict=True)
+    return [target for target, miss_deg in judged if miss_deg > _TURNED_STRAY_DEG]
+
+
+def _true_and_seen_deg(by_target: ByTarget, setup: Setup) -> tuple[Array, Array]:
+    stacks = {target: stack_features(frames) for target, frames in by_target.items()}
+    true_deg = [stack.angles_to(np.array(target), setup).mean(0) for target, stack in stacks.items()]
+    return np.array(true_deg), np.array([np.median(stack.gaze_deg, axis=0) for stack in stacks.values()])
 
 
 def pursuit_pieces(
@@ -105,7 +116,7 @@ def pursuit_pieces(
 
     def mismatch(lag_s: float) -> float:
         true_deg = eyes.angles_to(pursuit_path((elapsed_s - lag_s) / duration_s), setup)
-        return sum(np.abs(_line_misses(true_deg[:, a], eyes.gaze_deg[:, a])).mean() for a in (0, 1))
+        return float(np.abs(line_misses_deg(true_deg, eyes.gaze_deg)).mean())
 
     # The screen, the eyes and the camera all run behind the dot, by an amount that only the data can tell.
     progress = (elapsed_s - min(_PURSUIT_LAGS_S, key=mismatch)) / duration_s
@@ -116,12 +127,3 @@ def pursuit_pieces(
             x, y = pursuit_path(progress[inside]).mean(0).round(4).tolist()
             pieces[x, y] = [usable[index] for index in inside]
     return pieces
-
-
-def _line_misses(true_deg: Array, seen_deg: Array) -> Array:
-    """What is left by the Theil-Sen line, which a few wild points cannot pull."""
-    runs, rises = true_deg[:, None] - true_deg, seen_deg[:, None] - seen_deg
-    apart = runs > _STEADY_DEG
-    gain = np.median(rises[apart] / runs[apart]) if apart.any() else 1.0
-    misses_deg = seen_deg - gain * true_deg
-    return misses_deg - np.median(misses_deg)

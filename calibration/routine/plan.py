@@ -11,6 +11,8 @@ from ...common.arrays import Array
 from ...common.checking import checked
 from ...common.errors import FovealError
 from ...common.plane import Point
+from ..acceptance import DEFAULT_CHECK_LIMIT_DEG
+from ..eyesight import Eye
 from ..geometry import Fraction
 from ..profile import Mode
 
@@ -34,6 +36,8 @@ LAYOUTS: dict[int, tuple[Point, ...]] = {
     13: (*_NINE, (0.28, 0.29), (0.72, 0.71), (0.28, 0.71), (0.72, 0.29)),
 }
 VALIDATION_TARGETS: tuple[Point, ...] = ((0.36, 0.2), (0.82, 0.36), (0.18, 0.64), (0.64, 0.8))
+# A touch-up's second target is whichever of these is further from its first.
+_CONFIRMING_TARGETS: tuple[Point, ...] = ((_LEFT, 0.5), (_RIGHT, 0.5))
 # The fit counts the frames of one target once, so each turn of the head has a target of its own.
 HEAD_TURNS: dict[str, Point] = {
     "left": (0.46, 0.5),
@@ -79,13 +83,21 @@ PACES = {
 
 @dataclass(frozen=True)
 class Plan:
-    """With no `targets`, the eyes follow the smooth-pursuit path."""
+    """
+    Attributes:
+        targets: With none, the eyes follow the smooth-pursuit path, unless this is only a check.
+        eye: None leaves it as the profile has it.
+        limit_deg: What a check allows.
+    """
 
     targets: tuple[Point, ...] = _NINE
     validation_targets: tuple[Point, ...] = VALIDATION_TARGETS
     pace: Pace = PACES["normal"]
     head_turns: bool = False
     mode: Mode = Mode.REPLACE
+    eye: Eye | None = None
+    limit_deg: float = DEFAULT_CHECK_LIMIT_DEG
+    keep_if_worse: bool = False
 
     @classmethod
     def choose(
@@ -95,13 +107,26 @@ class Plan:
         pace: Any = "normal",
         head_turns: Any = False,
         mode: Any = "replace",
+        eye: Any = None,
+        limit_deg: Any = None,
+        keep_if_worse: Any = False,
     ) -> "Plan":
         """A plan from a user's unchecked choices. docs/api.md lists them."""
         mode = choose_mode(mode)
         pace = PACES[checked(pace, Literal[*PACES], f"pace must be one of {', '.join(PACES)}")]
         head_turns = checked(head_turns, bool, "head_turns must be true or false")
         touch_up = mode is Mode.TOUCH_UP
+        keep_if_worse = checked(keep_if_worse, bool, "keep_if_worse must be true or false")
+        eye = checked(eye, Eye | None, f"eye must be one of {', '.join(Eye)}")
+        if eye and mode is not Mode.REPLACE:
+            raise FovealError("the eye can be chosen only in a full calibration")
+        if mode is Mode.CHECK:
+            return cls._check(targets, validation_targets, pace, limit_deg)
+        if limit_deg is not None:
+            raise FovealError("limit_deg is only for a check")
         fitted = _layout(targets if targets is not None else 1 if touch_up else 9)
+        if touch_up and len(fitted) == 1:
+            fitted = (*fitted, max(_CONFIRMING_TARGETS, key=lambda other: math.dist(other, fitted[0])))
         if validation_targets is None:
             validated = () if touch_up else VALIDATION_TARGETS
         else:
@@ -110,16 +135,28 @@ class Plan:
             raise FovealError(
                 f"{list(min(shared))} is both fitted and validated on: give other validation_targets"
             )
-        return cls(fitted, validated, pace, head_turns, mode)
+        return cls(fitted, validated, pace, head_turns, mode, eye, keep_if_worse=keep_if_worse)
+
+    @classmethod
+    def _check(cls, targets: Any, validation_targets: Any, pace: Pace, limit_deg: Any) -> "Plan":
+        if validation_targets is not None:
+            shown = _positions("validation_targets", validation_targets)
+        else:
+            shown = VALIDATION_TARGETS if targets is None else _layout(targets)
+        if not shown:
+            raise FovealError("a check needs targets that stand still")
+        return cls((), shown, pace, mode=Mode.CHECK, limit_deg=choose_limit_deg(limit_deg))
 
     @classmethod
     def scheduled(cls, targets: tuple[Point, ...], travel_s: float, hold_s: float) -> "Plan":
-        """For a program that shows these targets by its own clock, and no others."""
+        """For a program that shows these targets by its own clock, and no others. It cannot ask the user."""
         if not targets:
             raise FovealError("there are no targets")
         if len(targets) * hold_s > _MAX_SAMPLING_S:
             raise FovealError(f"the targets may be sampled for at most {_MAX_SAMPLING_S:.0f} s in all")
-        return cls(targets, (), Pace(travel_s, travel_s, hold_s, pursuit_s=0.0, scheduled=True))
+        return cls(
+            targets, (), Pace(travel_s, travel_s, hold_s, pursuit_s=0.0, scheduled=True), keep_if_worse=True
+        )
 
     @property
     def budget_s(self) -> float:
@@ -127,6 +164,12 @@ class Plan:
         if self.pace.manual:
             return math.inf
         return max(2.0, 15.0 * len(self.targets) / 9) * self.pace.timeout_s / PACES["normal"].timeout_s
+
+
+def choose_limit_deg(limit_deg: object) -> float:
+    if limit_deg is None:
+        return DEFAULT_CHECK_LIMIT_DEG
+    return checked(limit_deg, Annotated[float, Meta(gt=0, le=90)], "limit_deg must be over 0 and at most 90")
 
 
 def choose_mode(mode: object) -> Mode:

@@ -12,7 +12,16 @@ from typing import TypeVar
 import numpy as np
 
 from ...common.plane import Point
-from ..acceptance import CalibrationError, check_rested_on_enough, check_validation
+from ..acceptance import (
+    CalibrationError,
+    NoCameraError,
+    check_readable,
+    check_rested_on_enough,
+    check_validation,
+    check_within_limit,
+)
+from ..eyesight import Eyesight
+from ..geometry import Setup
 from ..mapper import GazeMapper
 from ..observation import ByTarget, Observation
 from ..profile import Mode
@@ -27,6 +36,7 @@ from .frame_selection import (
     settled_part,
     steady_part,
     strays,
+    turned_strays,
 )
 from .plan import HEAD_TURNS, Plan, pursuit_path
 
@@ -44,6 +54,7 @@ _VALIDATION_HOLD_S = 0.5
 # The routine hears of time only with each frame, so it stops this much short of its budget.
 _BUDGET_MARGIN_S = 0.1
 _MAX_SHOWINGS = 3
+_MAX_OUTAGE_S = 1.0
 _MAX_MANUAL_WAIT_S = 120.0
 
 
@@ -76,12 +87,14 @@ class RoutineResult:
     """
     Attributes:
         failure: Why the new fit must not be used. None if it passed.
-        before, after: On the validation targets, by what was in use and by the new fit.
+        cause: The kind of failure, for programs.
+        before, after: On the validation targets, by what there was and by the new fit. A check has no before.
         fitted: On a schedule, by the new fit on its own frames. This flatters it.
         drift_deg: For a touch-up, how far off the profile was.
     """
 
     failure: str | None = None
+    cause: str | None = None
     calibration_s: float = 0.0
     total_s: float = 0.0
     targets_used: int = 0
@@ -107,18 +120,24 @@ class Routine:
 
     Attributes:
         fitted_frames, validation_frames: The frames that went into the fit, and those that it was scored on.
+        shown_frames: Those of each calibration target's last showing, whether they were of use or not.
     """
 
     def __init__(
         self,
         plan: Plan,
-        in_use: GazeMapper,
+        before: GazeMapper,
+        setup: Setup,
         start_fit: StartFit,
         show: Callable[[TargetCue], None],
         clock: Callable[[], float],
     ) -> None:
-        """`in_use` is what the new fit is compared with, and has the set-up of this run."""
-        self._plan, self._in_use, self._setup = plan, in_use, in_use.setup
+        """`before` is what a check measures, or what the new fit is compared with."""
+        self._plan, self._before, self._setup = plan, before, setup
+        self._eyesight = Eyesight.lenient(plan.eye or before.eyesight.eye)
+        self._as_given: dict[Observation, Observation] = {}
+        self.shown_frames: dict[Point, list[Observation]] = {}
+        self._pictured_s = clock()
         self._start_fit, self._show, self._clock = start_fit, show, clock
         self.fitted_frames: dict[Point, list[Observation]] = {}
         self.validation_frames: dict[Point, list[Observation]] = {}
@@ -131,14 +150,17 @@ class Routine:
         next(self._script)
 
     def step(self, frame: Observation) -> RoutineResult | None:
-        if frame.reason is Reason.BLINK:
-            self._blinks.append(frame)
+        seen = self._eyesight.read(frame)
+        self._as_given[seen] = frame
+        if seen.reason is Reason.BLINK:
+            self._blinks.append(seen)
         try:
-            self._script.send(frame)
+            self._watch_camera(frame)
+            self._script.send(seen)
         except StopIteration:
             pass
         except CalibrationError as error:
-            self._result.failure = str(error)
+            self._result.failure, self._result.cause = str(error), error.cause
         else:
             return None
         self._result.total_s = self._clock() - self._started_s
@@ -148,7 +170,30 @@ class Routine:
         """At the manual pace: the user is looking at the target now."""
         self._advanced = True
 
+    def as_given(self, by_target: ByTarget) -> ByTarget:
+        """The same frames as `step` got them, before they were read for one eyesight."""
+        return {target: [self._as_given[frame] for frame in frames] for target, frames in by_target.items()}
+
+    def _watch_camera(self, frame: Observation) -> None:
+        """So that the user's eyes are not blamed."""
+        if frame.reason not in (Reason.UNREADABLE, Reason.FROZEN):
+            self._pictured_s = self._clock()
+        elif self._clock() - self._pictured_s > _MAX_OUTAGE_S:
+            raise NoCameraError("the camera stopped sending new pictures")
+
     def _run(self) -> _Script[None]:
+        yield from self._check() if self._plan.mode is Mode.CHECK else self._calibrate()
+        self._result.failure = None
+
+    def _check(self) -> _Script[None]:
+        durations_s = yield from self._sample_validation()
+        check_readable(self.validation_frames)
+        viewing = viewing_of(self.validation_frames, self._setup)
+        self._result.distance_mm = viewing.distance_mm
+        self._result.after = score(self._before, self.as_given(self.validation_frames), viewing, durations_s)
+        check_within_limit(self._result.after, self._plan.limit_deg)
+
+    def _calibrate(self) -> _Script[None]:
         if self._plan.pace.scheduled:
             yield from self._sample_on_schedule()
         else:
@@ -157,8 +202,8 @@ class Routine:
             yield from self._sample_head_turns()
         self._result.targets_used = len(self.fitted_frames)
         if self._plan.mode is Mode.TOUCH_UP:
-            self._result.drift_deg = drift_deg(self._in_use, self.fitted_frames)
-        fitting = self._start_fit(self.fitted_frames)
+            self._result.drift_deg = drift_deg(self._before, self.fitted_frames)
+        fitting = self._start_fit(self.as_given(self.fitted_frames))
         while not fitting.done():
             yield
         new = fitting.result()
@@ -170,7 +215,6 @@ class Routine:
             self._result.fitted = score(new, self.fitted_frames, viewing, durations_s)
         if self._plan.validation_targets:
             yield from self._validate(new, viewing)
-        self._result.failure = None
 
     def _sample_targets(self) -> _Script[None]:
         targets, pace = self._plan.targets, self._plan.pace
@@ -186,8 +230,10 @@ class Routine:
             cue = TargetCue(
                 "calibration", *target, targets.index(target) + 1, len(targets), pace.travel_s, repeat
             )
-            if steady := (yield from self._watch(cue, pace.hold_s, deadline_s)).steady:
-                self.fitted_frames[target] = steady
+            showing = yield from self._watch(cue, pace.hold_s, deadline_s)
+            self.shown_frames[target] = showing.held
+            if showing.steady:
+                self.fitted_frames[target] = showing.steady
             if not queue:
                 missed = [target for target in targets if target not in self.fitted_frames]
                 again = missed + strays(self.fitted_frames, self._setup)
@@ -231,11 +277,16 @@ class Routine:
         check_rested_on_enough(len(self.fitted_frames), shown_count)
 
     def _sample_head_turns(self) -> _Script[None]:
-        pace = self._plan.pace
-        for number, (turn, target) in enumerate(HEAD_TURNS.items(), 1):
-            cue = TargetCue("head", *target, number, len(HEAD_TURNS), pace.travel_s, turn=turn)
-            if steady := (yield from self._watch(cue, pace.hold_s)).steady:
-                self.fitted_frames[target] = steady
+        pace, turned = self._plan.pace, {}
+        for showing in range(_MAX_SHOWINGS - 1):
+            for number, (turn, target) in enumerate(HEAD_TURNS.items(), 1):
+                cue = TargetCue("head", *target, number, len(HEAD_TURNS), pace.travel_s, showing > 0, turn)
+                if target not in turned and (steady := (yield from self._watch(cue, pace.hold_s)).steady):
+                    turned[target] = steady
+            for target in turned_strays(turned, self.fitted_frames, self._setup):
+                del turned[target]
+        check_rested_on_enough(len(turned), len(HEAD_TURNS), "targets with the head turned")
+        self.fitted_frames |= turned
 
     def _watch(self, cue: TargetCue, hold_s: float, deadline_s: float = np.inf) -> _Script[_Showing]:
         """Show one target, wait for the eyes to settle on it, and record them there."""
@@ -288,13 +339,18 @@ class Routine:
                 raise CalibrationError(f"nobody advanced the target for {_MAX_MANUAL_WAIT_S:.0f} s")
             yield
 
-    def _validate(self, new: GazeMapper, viewing: Viewing) -> _Script[None]:
-        targets, pace = self._plan.validation_targets, self._plan.pace
-        durations_s = {}
+    def _sample_validation(self) -> _Script[dict[Point, float]]:
+        """Returns how long each target was sampled for."""
+        targets, pace, durations_s = self._plan.validation_targets, self._plan.pace, {}
         for number, target in enumerate(targets, 1):
             cue = TargetCue("validation", *target, number, len(targets), pace.travel_s)
             showing = yield from self._watch(cue, max(pace.hold_s, _VALIDATION_HOLD_S))
             self.validation_frames[target], durations_s[target] = showing.held, showing.held_s
-        self._result.before = score(self._in_use, self.validation_frames, viewing, durations_s)
-        self._result.after = score(new, self.validation_frames, viewing, durations_s)
+        return durations_s
+
+    def _validate(self, new: GazeMapper, viewing: Viewing) -> _Script[None]:
+        durations_s = yield from self._sample_validation()
+        frames = self.as_given(self.validation_frames)
+        self._result.before = score(self._before, frames, viewing, durations_s)
+        self._result.after = score(new, frames, viewing, durations_s)
         check_validation(self._result.after, viewing)

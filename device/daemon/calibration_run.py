@@ -6,7 +6,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ...calibration.acceptance import check_can_begin
+from ...calibration.acceptance import WorseError, check_can_begin, check_not_worse
+from ...calibration.eye_suggestion import suggest_eye
+from ...calibration.eyesight import Eye
 from ...calibration.geometry import Setup
 from ...calibration.hardware import Hardware, find_size
 from ...calibration.mapper import GazeMapper
@@ -21,7 +23,7 @@ from ...common.errors import FovealError
 from ...common.plane import Point, Size
 from ..stream.messages import Notice
 from ..vision.eye_region import with_crop
-from .profiles import ProfileKeeper
+from .profiles import FileStamp, ProfileKeeper, file_stamp
 from .saved_frames import compress, save_frames
 
 
@@ -38,29 +40,48 @@ class CalibrationRequest:
 
 @dataclass(frozen=True)
 class PreparedRun:
-    """A request with all settled that does not depend on the user's eyes."""
+    """A request with all settled that does not depend on the user's eyes.
+
+    Attributes:
+        earlier: What is stored under the name, which the run extends, replaces or checks.
+        before: The gaze that `earlier` gives, or else the gaze in use.
+    """
 
     request: CalibrationRequest
     name: str
     setup: Setup
     hardware: Hardware
     earlier: Profile | None
+    before: GazeMapper
+    file_stamp: FileStamp
+
+    @property
+    def replaces(self) -> dict[str, Any] | None:
+        if self.earlier is None or self.request.plan.mode is not Mode.REPLACE:
+            return None
+        return {"name": self.name, "time_unix_s": self.earlier.sessions[-1].time_unix_s}
 
 
 def prepare_run(request: CalibrationRequest, keeper: ProfileKeeper, camera: Hardware) -> PreparedRun:
     """Refuse now what would otherwise fail after the user's effort. It reads files."""
     keeper.refresh()
     in_use, mode = keeper.in_use, request.plan.mode
-    name, setup = request.profile_name or in_use.name, setup_to_calibrate(in_use.choice, request.screen_mm)
-    check_replaceable(profile_path(name))
-    if mode is not Mode.REPLACE and name != in_use.name:
-        raise FovealError(f'the mode "{mode}" needs the profile {name} to be calibrated and in use')
-    check_can_begin(mode, in_use.profile, replace(keeper.conditions(camera), setup=setup))
-    if mode is not Mode.REPLACE and in_use.profile:
-        setup = in_use.profile.setup
+    name = request.profile_name or in_use.name
+    stamp, stored = file_stamp(name), check_replaceable(profile_path(name))
+    if name != in_use.name and stored is None and mode is not Mode.REPLACE:
+        raise FovealError(f"there is no profile named {name}")
+    named = in_use if name == in_use.name or stored is None else keeper.as_in_use(name, stored)
+    earlier = named.profile if stored else None
+    setup = setup_to_calibrate(in_use.choice if mode is Mode.REPLACE else named.choice, request.screen_mm)
+    check_can_begin(mode, earlier, replace(keeper.conditions(camera), setup=setup))
+    if mode.extends and earlier:
+        setup = earlier.setup
     listed_mm = find_size(setup.screen_mm, keeper.listed_screens_mm)
     hardware = replace(camera, listed_screen_mm=listed_mm, screen_px=request.screen_px)
-    return PreparedRun(request, name, setup, hardware, in_use.profile)
+    # A profile is judged with its own set-up, since that is what would go on being used.
+    before = replace(named.mapper, setup=named.mapper.setup if earlier else setup, other_screens=())
+    plan = replace(request.plan, eye=request.plan.eye or (earlier.eyesight.eye if earlier else Eye.BOTH))
+    return PreparedRun(replace(request, plan=plan), name, setup, hardware, earlier, before, stamp)
 
 
 class CalibrationRun:
@@ -78,36 +99,48 @@ class CalibrationRun:
         self.number, self._prepared, self._keeper, self._worker = number, prepared, keeper, worker
         self._publish, self._clock = publish, clock
         self._plan, self._folder = prepared.request.plan, prepared.request.frames_folder
-        self._pictures: dict[Observation, bytes] = {}
+        self._pictures: dict[float | None, bytes] = {}
         self._new: Profile | None = None
+        self._result: RoutineResult | None = None
         self._saving: Future[dict[str, Any]] | None = None
-        in_use = keeper.calibrator.mapper(prepared.earlier, prepared.setup)
-        self._routine = Routine(self._plan, in_use, self._start_fit, self._show, clock)
+        self._routine = Routine(
+            self._plan, prepared.before, prepared.setup, self._start_fit, self._show, clock
+        )
+
+    @property
+    def can_be_kept(self) -> bool:
+        """It worked, and was refused only because the saved profile did better."""
+        return bool(self._new and self._result and self._result.cause == WorseError.cause)
 
     def add(self, observation: Observation, image: Array | None) -> dict[str, Any] | None:
         """Returns the run's result once it is over."""
         if self._saving is None:
             observation = with_crop(observation, image)
-            if self._folder and image is not None and observation.usable:
-                self._pictures[observation] = compress(image)
+            if self._folder and image is not None and observation.crop:
+                self._pictures[observation.time_s] = compress(image)
             if result := self._routine.step(observation):
-                self._saving = self._worker.submit(self._conclude, result)
+                self._result, self._saving = result, self._worker.submit(self._conclude, result)
         return self._saving.result() if self._saving and self._saving.done() else None
+
+    def keep(self) -> dict[str, Any]:
+        """Save it all the same, on the worker's thread. Returns the new result."""
+        assert self._new is not None
+        assert self._result is not None
+        self._save(self._new, self._result)
+        self._result.failure = self._result.cause = None
+        return self._described(self._result)
 
     def advance(self) -> None:
         self._routine.advance()
 
     def abandon(self, because: str, cancelled: bool) -> dict[str, Any] | None:
         """The run's result, or None if it is too late: a save cannot be stopped, and `add` will tell."""
-        if self._saving is None:
-            return self._described(RoutineResult(failure=because), cancelled=cancelled)
-        if not self._saving.done():
+        if self._saving and not self._saving.done():
             return None
-        return (
-            self._described(RoutineResult(failure=because))
-            if self._saving.exception()
-            else self._saving.result()
-        )
+        if self._saving and not self._saving.exception():
+            return self._saving.result()
+        self._note_failure()
+        return self._described(RoutineResult(because, "cancelled" if cancelled else "error"))
 
     def _show(self, cue: TargetCue) -> None:
         self._publish(Notice("target", {"run": self.number, "time_s": self._clock(), **asdict(cue)}))
@@ -116,20 +149,48 @@ class CalibrationRun:
         return self._worker.submit(self._fit, by_target)
 
     def _fit(self, by_target: ByTarget) -> GazeMapper:
-        calibrator, setup = self._keeper.calibrator, self._prepared.setup
-        self._new = calibrator.fit(by_target, setup, self._plan.mode, self._prepared.earlier).profile
+        calibrator, setup, plan = self._keeper.calibrator, self._prepared.setup, self._plan
+        self._new = calibrator.fit(by_target, setup, plan.mode, self._prepared.earlier, plan.eye).profile
         return calibrator.mapper(self._new, setup)
 
     def _conclude(self, result: RoutineResult) -> dict[str, Any]:
         if result.failure is None and self._new is not None:
             try:
+                self._check_not_worse(self._new, result)
                 self._save(self._new, result)
+            except WorseError as error:
+                result.failure, result.cause = str(error), error.cause
             except (FovealError, OSError) as error:
-                result.failure = f"the profile could not be saved: {error}"
-        return self._described(result, **self._save_frames())
+                result.failure, result.cause = f"the profile could not be saved: {error}", "error"
+        if result.failure and result.cause != WorseError.cause:
+            self._note_failure()
+        elif self._plan.mode is Mode.CHECK and self._prepared.name == self._keeper.in_use.name:
+            self._keeper.failed_run = None
+        shown = self._routine.as_given(self._routine.shown_frames)
+        eye = suggest_eye(shown, self._prepared.setup) if self._plan.eye is Eye.BOTH else None
+        return self._described(result, suggested_eye=eye, **self._save_frames())
+
+    def _check_not_worse(self, new: Profile, result: RoutineResult) -> None:
+        earlier = self._prepared.earlier
+        if earlier is None or self._plan.keep_if_worse:
+            return
+        if result.before and result.after:
+            check_not_worse(result.before.mean.accuracy_deg, result.after.mean.accuracy_deg)
+        else:
+            self._keeper.calibrator.check_not_worse(
+                new, earlier, self._routine.as_given(self._routine.fitted_frames)
+            )
+
+    def _note_failure(self) -> None:
+        """Whoever sits there now may be tracked with somebody else's profile."""
+        name = self._prepared.name
+        if self._plan.mode is Mode.REPLACE and self._keeper.in_use.profile:
+            self._keeper.failed_run = (
+                f"The last calibration, for {name}, did not pass. This profile is older."
+            )
 
     def _save(self, profile: Profile, result: RoutineResult) -> None:
-        if self._plan.mode is not Mode.REPLACE and self._keeper.file_has_changed:
+        if self._plan.mode.extends and file_stamp(self._prepared.name) != self._prepared.file_stamp:
             raise FovealError("another program changed it during this run, and that work would be lost")
         if self._plan.mode is not Mode.TOUCH_UP:
             profile = replace(profile, hardware=self._prepared.hardware)
@@ -151,7 +212,7 @@ class CalibrationRun:
 
     def _pictures_of(self, by_target: ByTarget) -> list[tuple[bytes, Point]]:
         return [
-            (self._pictures[each], target)
+            (self._pictures[each.time_s], target)
             for target, frames in by_target.items()
             for each in frames
             if each.usable
@@ -162,10 +223,13 @@ class CalibrationRun:
             "run": self.number,
             "time_s": self._clock(),
             "passed": result.failure is None,
-            "cancelled": False,
+            "cancelled": result.cause == "cancelled",
             "mode": self._plan.mode,
             "profile": self._prepared.name,
             "screen_mm": self._prepared.setup.screen_mm,
+            "replaced": self._prepared.replaces if result.failure is None else None,
+            "limit_deg": self._plan.limit_deg if self._plan.mode is Mode.CHECK else None,
+            "suggested_eye": None,
             "frames_folder": None,
             "frames_problem": None,
         }

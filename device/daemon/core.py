@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from ...calibration.hardware import Hardware
 from ...calibration.profile import list_profiles
 from ...calibration.setup_choice import camera_size_px
-from ...calibration.store import delete_profile
+from ...calibration.store import delete_profile, purge_profile, undo_profile
 from ...common.errors import FovealError
 from ..calibrator import Calibrator
 from ..model import Model
@@ -28,7 +28,7 @@ from ..stream.messages import API_VERSION, Message, Notice
 from ..stream.recording import Recorder, end_notice, start_notice
 from ..vision.observer import EyeObserver
 from .broadcast import Broadcast
-from .calibration_run import CalibrationRequest, prepare_run
+from .calibration_run import CalibrationRequest, PreparedRun, prepare_run
 from .engine import Engine
 from .profiles import ProfileKeeper
 from .settings import Settings
@@ -123,13 +123,14 @@ class Daemon:
     def set_advising(self, wanted: bool) -> None:
         self._engine.advising = wanted
 
-    async def start_calibration(self, request: CalibrationRequest) -> int:
-        if self._feed.state != "running":
-            raise FovealError(self._feed.problem or "The camera is still opening.")
+    async def prepare_calibration(self, request: CalibrationRequest) -> PreparedRun:
+        """Raises whatever starting it would, and starts nothing."""
         async with self._profile_turn:
-            self._engine.refuse_if_calibrating()
-            await self._in_worker(self._refresh_profile)
-            prepared = await self._in_worker(lambda: prepare_run(request, self._keeper, self._camera))
+            return await self._prepare(request)
+
+    async def start_calibration(self, request: CalibrationRequest) -> int:
+        async with self._profile_turn:
+            prepared = await self._prepare(request)
             return await self._in_engine(lambda: self._engine.start_calibration(prepared))
 
     async def advance_calibration(self) -> None:
@@ -143,11 +144,23 @@ class Daemon:
         async with self._listing:
             return await asyncio.to_thread(list_profiles)
 
-    async def use_profile(self, name: str) -> None:
-        await self._change_profiles(lambda: self._keeper.use(name))
+    async def keep_calibration(self, run: int) -> None:
+        """Save the last run, which was refused because the saved profile did better."""
+        refused = self._engine.refused_as_worse
+        if refused is None or refused.number != run or not refused.can_be_kept:
+            raise FovealError(f"run {run} is not one that can still be kept")
+        self.stream.publish(Notice("calibration", await self._change_profiles(refused.keep)))
 
-    async def delete_profile(self, name: str) -> None:
-        await self._change_profiles(lambda: delete_profile(name))
+    async def use_profile(self, name: str, missing_ok: bool = False) -> None:
+        await self._change_profiles(lambda: self._keeper.use(name, missing_ok))
+
+    async def delete_profile(self, name: str, purge: bool = False) -> None:
+        # A run that may yet be kept holds pictures too.
+        self._engine.refused_as_worse = None
+        await self._change_profiles(lambda: purge_profile(name) if purge else delete_profile(name))
+
+    async def undo_profile(self, name: str) -> None:
+        await self._change_profiles(lambda: undo_profile(name))
 
     def start_recording(self, path: Path) -> None:
         if self._recorder and not self._recorder.problem:
@@ -182,12 +195,20 @@ class Daemon:
         self._opened_mode = self._camera_mode()
         return open_source(self.settings.source, self._opened_mode)
 
-    async def _change_profiles(self, change: Callable[[], None]) -> None:
+    async def _prepare(self, request: CalibrationRequest) -> PreparedRun:
+        if self._feed.state != "running":
+            raise FovealError(self._feed.problem or "The camera is still opening.")
+        self._engine.refuse_if_calibrating()
+        await self._in_worker(self._refresh_profile)
+        return await self._in_worker(lambda: prepare_run(request, self._keeper, self._camera))
+
+    async def _change_profiles(self, change: Callable[[], _Result]) -> _Result:
         async with self._profile_turn:
             self._engine.refuse_if_calibrating()
-            await self._in_worker(change)
+            result = await self._in_worker(change)
             await self._in_worker(self._refresh_profile)
         self._spread_news()
+        return result
 
     async def _in_engine(self, work: Callable[[], _Result]) -> _Result:
         return await self._loop.run_in_executor(self._engine_thread, work)
@@ -258,6 +279,7 @@ class Daemon:
         news = (
             *(feed.state, feed.problem, self._camera, self._engine.problem, self._engine.calibration is None),
             *(keeper.in_use.revision, keeper.in_use.problem, keeper.listed_screens_mm),
+            *(keeper.folder_stamp, keeper.failed_run),
             *(recorder, recorder and recorder.problem),
         )
         if news != self._last_news:

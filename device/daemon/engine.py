@@ -32,6 +32,7 @@ class Engine:
 
     Attributes:
         advising: Whether anyone wants advice on how to sit.
+        refused_as_worse: The last run, if its user may yet choose to keep it.
     """
 
     def __init__(
@@ -45,8 +46,9 @@ class Engine:
         self._observer, self._keeper, self._worker = observer, keeper, worker
         self._publish, self._clock = publish, clock
         self._revision = keeper.in_use.revision
-        self.pipeline = Pipeline(keeper.in_use.mapper.setup.screen_mm)
+        self.pipeline = Pipeline(*(screen.screen_mm for screen in keeper.in_use.mapper.screens))
         self.calibration: CalibrationRun | None = None
+        self.refused_as_worse: CalibrationRun | None = None
         self.advising = False
         self._run_count = 0
         self._advised_s = self._failed_s = -math.inf
@@ -62,7 +64,7 @@ class Engine:
         setup = in_use.mapper.setup
         if capture.still or in_use.revision != self._revision:
             self._revision = in_use.revision
-            self._send(self.pipeline.restart(setup.screen_mm))
+            self._send(self.pipeline.restart(*(screen.screen_mm for screen in in_use.mapper.screens)))
         try:
             observation = self._observer.observe(image, None if capture.still else time_s, setup.fov_deg)
             messages = self.pipeline.add(in_use.mapper.locate(observation), time_s, capture.number)
@@ -96,7 +98,7 @@ class Engine:
     def start_calibration(self, prepared: PreparedRun) -> int:
         """Returns the run's number, which its messages carry."""
         self.refuse_if_calibrating()
-        self._run_count += 1
+        self._run_count, self.refused_as_worse = self._run_count + 1, None
         self.calibration = CalibrationRun(
             self._run_count, prepared, self._keeper, self._worker, self._publish, self._clock
         )
@@ -118,6 +120,9 @@ class Engine:
 
     def _conclude(self, result: dict[str, Any] | None) -> None:
         if result:
+            self.refused_as_worse = (
+                self.calibration if self.calibration and self.calibration.can_be_kept else None
+            )
             self.calibration = None
             self._publish(Notice("calibration", result))
 

@@ -8,7 +8,13 @@ from ...calibration.hardware import Hardware
 from ...calibration.mapper import GazeMapper
 from ...calibration.profile import Profile
 from ...calibration.setup_choice import SetupChoice, choose_setup
-from ...calibration.store import DEFAULT_PROFILE, profile_path
+from ...calibration.store import (
+    folder_stamp,
+    last_in_use,
+    profile_folder,
+    profile_path,
+    remember_in_use,
+)
 from ...common.errors import FovealError
 from ..calibrator import Calibrator
 from ..host.screens import listed_screens_mm
@@ -34,43 +40,52 @@ class InUse:
     problem: str | None = None
 
 
+FileStamp = tuple[int, ...] | None
+
+
 class ProfileKeeper:
-    """Its methods read files and refit them, so they belong on the worker's thread. Reading it is free."""
+    """Its methods read files and refit them, so they belong on the worker's thread. Reading it is free.
+
+    Attributes:
+        failed_run: A warning that stands until somebody chooses, checks or makes a profile.
+    """
 
     def __init__(self, settings: Settings, calibrator: Calibrator) -> None:
-        self._given_setup, self.calibrator = settings.setup, calibrator
+        self._settings, self.calibrator = settings, calibrator
         self.listed_screens_mm = listed_screens_mm()
+        self.folder_stamp = folder_stamp()
+        self.failed_run: str | None = None
         self._camera_fov_deg: float | None = None
         self._revision = 0
-        name = settings.profile or DEFAULT_PROFILE
-        self._stamp = _file_stamp(name)
+        name = settings.profile or last_in_use()
+        self._stamp = file_stamp(name)
         try:
             self._adopt(name, self._open(name) if self._stamp else None)
         except FovealError as error:
             if settings.profile is not None:
                 raise
             # Nobody asked for it, and on a Pi with no screen it is the page that can delete it.
-            self._adopt(name, None, f"The default profile is ignored: {error}.")
+            self._adopt(name, None, f"The profile {name} is ignored: {error}.")
 
-    @property
-    def file_has_changed(self) -> bool:
-        return _file_stamp(self.in_use.name) != self._stamp
-
-    def use(self, name: str) -> None:
-        self._stamp, profile = _file_stamp(name), self._open(name)
-        self._adopt(name, profile)
+    def use(self, name: str, missing_ok: bool = False) -> None:
+        """With `missing_ok`, someone who has no profile yet is tracked uncalibrated."""
+        stamp = file_stamp(name)
+        self._switch_to(name, None if missing_ok and stamp is None else self._open(name), stamp)
 
     def save_and_use(self, name: str, profile: Profile) -> None:
         profile.save(name)
-        self._stamp = _file_stamp(name)
-        self._adopt(name, profile)
+        self._switch_to(name, profile, file_stamp(name))
+
+    def as_in_use(self, name: str, stored: Profile) -> InUse:
+        """How it would be if it were put to use."""
+        return self._prepared(name, self.calibrator.refitted(stored))
 
     def refresh(self) -> None:
         """Catch up with what other programs have done to the profile's file."""
-        if not self.file_has_changed:
+        self.folder_stamp, name = folder_stamp(), self.in_use.name
+        if file_stamp(name) == self._stamp:
             return
-        name = self.in_use.name
-        self._stamp = _file_stamp(name)
+        self._stamp = file_stamp(name)
         try:
             self._adopt(name, self._open(name) if self._stamp else None)
         except (FovealError, OSError) as error:
@@ -93,21 +108,39 @@ class ProfileKeeper:
 
     def status(self, camera: Hardware) -> dict[str, Any]:
         in_use = self.in_use
-        warnings = [mismatch.text for mismatch in mismatches(in_use.profile, self.conditions(camera))]
-        warnings += [in_use.problem] if in_use.problem else []
-        return tracking_status(in_use.name, in_use.profile, in_use.choice, warnings, self.listed_screens_mm)
+        found = [mismatch.text for mismatch in mismatches(in_use.profile, self.conditions(camera))]
+        problems = [problem for problem in (in_use.problem, in_use.profile and self.failed_run) if problem]
+        status = tracking_status(
+            in_use.name, in_use.profile, in_use.choice, found, self.listed_screens_mm, problems
+        )
+        status["screen"]["others_mm"] = [other.screen_mm for other in in_use.mapper.other_screens]
+        return status | {"profiles_stamp": self.folder_stamp}
 
     def _open(self, name: str) -> Profile:
         return self.calibrator.refitted(Profile.load(name))
 
+    def _switch_to(self, name: str, profile: Profile | None, stamp: FileStamp) -> None:
+        problem = None
+        try:
+            if profile_path(name).parent == profile_folder():
+                remember_in_use(profile_path(name).stem)
+        except (FovealError, OSError) as error:
+            problem = f"This choice of profile will not outlast a restart. {error}"
+        self._stamp, self.failed_run, self.folder_stamp = stamp, None, folder_stamp()
+        self._adopt(name, profile, problem)
+
     def _adopt(self, name: str, profile: Profile | None, problem: str | None = None) -> None:
-        choice = choose_setup(self._given_setup, profile, self._camera_fov_deg, self.listed_screens_mm)
         self._revision += 1
-        mapper = self.calibrator.mapper(profile, choice.setup)
-        self.in_use = InUse(self._revision, name, profile, choice, mapper, problem)
+        self.in_use = replace(self._prepared(name, profile), problem=problem)
+
+    def _prepared(self, name: str, profile: Profile | None) -> InUse:
+        choice = choose_setup(self._settings.setup, profile, self._camera_fov_deg, self.listed_screens_mm)
+        others = tuple(other.beside(choice.setup) for other in self._settings.other_screens)
+        mapper = replace(self.calibrator.mapper(profile, choice.setup), other_screens=others)
+        return InUse(self._revision, name, profile, choice, mapper)
 
 
-def _file_stamp(name: str) -> tuple[int, ...] | None:
+def file_stamp(name: str) -> FileStamp:
     try:
         facts = profile_path(name).stat()
     except OSError:

@@ -8,14 +8,16 @@ import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from platformdirs import user_config_path, user_data_path
 
 from ...calibration.geometry import Setup
+from ...calibration.screens import OtherScreen
 from ...common.errors import FovealError
 from ...common.plane import Size, parse_place, parse_size
+from ..model import SHIPPED_NAMES
 from ..sources.webcam import CameraMode
 from ..stream.messages import DEFAULT_PORT
 
@@ -51,6 +53,7 @@ class Settings:
     recordings: Path = field(default_factory=lambda: user_data_path("foveal", appauthor=False) / "recordings")
     backend: str = "tflite"
     model: Path | None = None
+    other_screens: tuple[OtherScreen, ...] = ()
     setup: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -101,6 +104,8 @@ def _read_file(path: Path) -> dict[str, Any]:
 
 def _relative_to(folder: Path, name: str, value: Any) -> Any:
     """A service's working folder is anyone's guess, so paths in the file start from the file."""
+    if name == "model" and str(value) in SHIPPED_NAMES and not (folder / value).exists():
+        return value
     if isinstance(value, Path):
         return folder / value
     if (name == "source" and not value.isdigit() and "://" not in value) or (
@@ -172,8 +177,14 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "record": (_path, "a path"),
     "recordings": (_path, "a path"),
     "backend": (_exactly(str, allowed=("tflite", "onnx").__contains__), '"tflite" or "onnx"'),
-    "model": (_path, "a path"),
+    "model": (_path, '"small", "large" or a path'),
     "screen_mm": (_numbers(Size, parse_size), 'like "302x189" or [302, 189]'),
     "camera_mm": (_numbers(tuple[float, float, float], parse_place), "like [151, -8, 0]"),
-    **dict.fromkeys(("camera_tilt_deg", "camera_pan_deg", "fov_deg"), (_number, "a number")),
+    **dict.fromkeys(
+        ("camera_tilt_deg", "camera_pan_deg", "camera_roll_deg", "fov_deg"), (_number, "a number")
+    ),
+    "other_screens": (
+        lambda value: msgspec.convert(value, Annotated[tuple[OtherScreen, ...], msgspec.Meta(max_length=7)]),
+        "a list of up to 7 like {screen_mm = [531, 299], top_left_mm = [360, -60, 0], turn_deg = 20}",
+    ),
 }

@@ -21,6 +21,7 @@ class FixationEvent:
     x: float
     y: float
     ended: bool
+    screen: int = 0
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,15 @@ class _Cluster:
         x, y = (old + (new - old) / self.count for old, new in zip(self.centre, point, strict=True))
         self.centre, self.end_s = (x, y), time_s
 
-    def event(self, ended: bool) -> FixationEvent:
-        return FixationEvent(self.start_s, self.end_s - self.start_s, *self.centre, ended)
+    def event(self, screen: int, ended: bool) -> FixationEvent:
+        return FixationEvent(self.start_s, self.end_s - self.start_s, *self.centre, ended, screen)
 
 
 class EventDetector:
     """A dispersion detector in elapsed time. Its radius is the threshold."""
 
-    def __init__(self, threshold: SaccadeThreshold) -> None:
-        self._threshold = threshold
+    def __init__(self, threshold: SaccadeThreshold, screen: int = 0) -> None:
+        self._threshold, self._screen = threshold, screen
         self._cluster: _Cluster | None = None
         self._strays: list[tuple[Point, float]] = []
         self._closed_s: float | None = None
@@ -77,7 +78,11 @@ class EventDetector:
         self._cluster, self._strays = None, []
 
     def fixation_so_far(self) -> FixationEvent | None:
-        return self._cluster.event(ended=True) if self._cluster and self._cluster.announced else None
+        return (
+            self._cluster.event(self._screen, ended=True)
+            if self._cluster and self._cluster.announced
+            else None
+        )
 
     def _watch_lids(self, sample: Sample, time_s: float) -> Iterator[BlinkEvent]:
         if time_s - self._last_closed_s > MAX_GAP_S:
@@ -108,4 +113,4 @@ class EventDetector:
         self._cluster.add(point, time_s)
         if not self._cluster.announced and time_s - self._cluster.start_s >= MIN_FIXATION_S:
             self._cluster.announced = True
-            yield self._cluster.event(ended=False)
+            yield self._cluster.event(self._screen, ended=False)

@@ -28,7 +28,7 @@ COLUMNS = in_released_order(FIRST_COLUMNS, (field.name for field in fields(Gaze)
 _WRITE_EVERY_S = 0.25
 # Most of an hour of a camera. A disk that is further behind must not take all the memory.
 _MAX_WAITING_MESSAGES = 100_000
-_NOTICES_LEFT_OUT = ("seating",)
+_NOTICES_LEFT_OUT = ("seating", "cancel")
 
 
 def start_notice(time_s: float, time_unix_s: float | None) -> Notice:

@@ -70,14 +70,21 @@ def _in_order(messages: Iterator[Message]) -> Iterator[Message]:
 
 def _from_row(cells: tuple[str, ...]) -> Message:
     """An hour has over 100,000 rows, so this builds no dictionaries."""
-    kind, time, x, y, duration, text, *sample = cells
+    kind, time, x, y, duration, text, screen, *sample = cells
     match kind:
         case "sample":
             readers = zip(_SAMPLE_READERS.values(), sample, strict=True)
             values: list[Any] = [read(cell) if cell else None for read, cell in readers]
             return _checked_sample(Gaze(*values))
         case "fixation":
-            return FixationEvent(_number(time), _number(duration, 0), _number(x), _number(y), ended=True)
+            return FixationEvent(
+                _number(time),
+                _number(duration, 0),
+                _number(x),
+                _number(y),
+                True,
+                _whole_number(screen or "0"),
+            )
         case "blink":
             return BlinkEvent(_number(time), _number(duration, 0))
         case "marker":
@@ -113,7 +120,7 @@ def _flag(cell: str) -> bool:
     return _FLAGS[cell]
 
 
-_OTHER_COLUMNS = ("type", "time_s", "x", "y", "duration_s", "text")
+_OTHER_COLUMNS = ("type", "time_s", "x", "y", "duration_s", "text", "screen")
 _READERS: dict[object, Callable[[str], Any]] = {
     annotation: read
     for kind, read in {float: _number, int: _whole_number, bool: _flag, str: str}.items()

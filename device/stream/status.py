@@ -1,7 +1,6 @@
 """The parts of a status that say who is tracked, and where. Clients and recordings both get them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from ...calibration.profile import Profile
@@ -13,17 +12,19 @@ def tracking_status(
     name: str | None,
     profile: Profile | None,
     choice: SetupChoice,
-    warnings: Sequence[str],
+    mismatches: Sequence[str],
     listed_screens_mm: Sequence[Size] = (),
+    problems: Sequence[str] = (),
 ) -> dict[str, Any]:
     setup, origin = choice
     return {
         "profile": {
             "name": name,
             "calibrated": profile is not None,
-            "warnings": list(warnings),
+            "fits": not mismatches,
+            "warnings": [*mismatches, *problems],
             **(profile.summary() if profile else {}),
         },
         "screen": {"size_mm": setup.screen_mm, "origin": origin, "listed_mm": list(listed_screens_mm)},
-        "setup": asdict(setup),
+        "setup": setup.as_stored(),
     }

@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from ...calibration.eyesight import may_be_usable
 from ...calibration.geometry import Lens
 from ...calibration.observation import EyeCrop, EyeRegion, Observation
 from ...calibration.routine.seating import Advice, advise
@@ -32,7 +33,7 @@ def seating_advice(frame: Array, region: EyeRegion, distance_mm: float) -> Advic
 
 def with_crop(observation: Observation, frame: Array | None) -> Observation:
     """Ready for a calibration, which may come when the frame is long gone."""
-    if observation.region is None or not observation.usable:
+    if observation.region is None or not may_be_usable(observation):
         return observation
     return replace(observation, crop=_cut(grey_or_bgr(frame), observation.region))
 

@@ -6,11 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ...calibration.features import EyeFeatures
+from ...calibration.eyesight import Eyesight
+from ...calibration.features import EyeFeatures, Sides
 from ...calibration.geometry import Lens
+from ...calibration.observation import EyeRegion, Observation
 from ...calibration.sample import Reason
 from ...common.arrays import Array
-from ..normalise import VIEW_EYES_PX, VirtualCamera, eye_line, network_inputs
+from ..normalise import VIEW_EYES_PX, VirtualCamera, eye_line
 from . import columns
 from .backends import RunNetwork
 
@@ -19,13 +21,12 @@ EYE_SEPARATION_MM = 63.0
 # each eye with the nose to its right, which is a negative yaw.
 _TYPICAL_KAPPA_DEG = (-3.78, 3.48)
 
-_BLINK_OPENNESS = 0.28
 _MAX_HEAD_TURN_DEG = 50.0
 # Beyond this it is more likely the camera that lies on its side, and the screen with it.
 _MAX_ROLL_DEG = 60.0
 # In units of the eyes' separation.
 _EYE_HALF_SIZE = (0.2, 0.12)
-_MAX_SIGMA_DEG = 9.0
+_USUAL_EYESIGHT = Eyesight()
 # Below this an iris is under six pixels wide.
 _MIN_EYE_SEPARATION_PX = 28.0
 
@@ -62,7 +63,7 @@ class NetworkPass:
     @classmethod
     def run(cls, network: RunNetwork, frame: Array, aim_px: Array, lens: Lens) -> "NetworkPass":
         camera = VirtualCamera.aimed_at(aim_px, lens)
-        rows = network(*network_inputs(camera.view(frame)))
+        rows = network.on_view(camera.view(frame))
         sides = rows[:, : columns.SUPERVISED_COUNT] * _UNMIRROR
         offsets_px = sides[:, columns.EYE_OFFSET_PX]
         first, second = (logit > 0 for logit in sides[:, columns.PRESENCE_LOGIT].tolist())
@@ -90,21 +91,34 @@ class NetworkPass:
         gaps = zip(self.sides[:, columns.OPENNESS].tolist(), self.present, strict=True)
         return max([0.0, *(gap for gap, present in gaps if present)])
 
-    @cached_property
+    @property
     def features(self) -> EyeFeatures:
+        return self._decoded[0]
+
+    def observation(self, time_s: float | None, frame_px: tuple[int, int]) -> Observation:
+        region = EyeRegion(frame_px, self.lens, self.aim_px, self.eyes_px)
+        return Observation(time_s, self.fault(), self.features, region, self._decoded[1])
+
+    @cached_property
+    def _decoded(self) -> tuple[EyeFeatures, Sides]:
         sides = self.sides
         head_deg = (sides[0, columns.HEAD_DEG] + sides[1, columns.HEAD_DEG]) / 2
         # Both kinds of estimate at once, each side counted by its precision.
         low, high = columns.LOG_SIGMA_LIMITS
         precisions = np.exp(-2 * np.minimum(np.maximum(sides[:, _LOG_SIGMAS], low), high))
-        weighted = precisions * (sides[:, _ESTIMATES] + _KAPPA_DEG)
+        estimates_deg = sides[:, _ESTIMATES] + _KAPPA_DEG
+        weighted = precisions * estimates_deg
         precision = precisions[0] + precisions[1]
         axes_deg, gaze_deg = (weighted[0] + weighted[1]) / precision
         sigma_deg = precision[1] ** -0.5
         # Each side gives half of its features to yaw and half to pitch.
         features = sides[:, columns.FEATURES].reshape(2, 2, -1).transpose(1, 0, 2).reshape(2, -1)
         embedding = self.embeddings.ravel()
-        return EyeFeatures(
+        first, second = (max(gap, 0.0) for gap in sides[:, columns.OPENNESS].tolist())
+        each = Sides(
+            estimates_deg[:, 0], estimates_deg[:, 1], precisions[:, 1], (first, second), self.present
+        )
+        both = EyeFeatures(
             origin_mm=self._origin_mm(head_deg[0]),
             rotation=self.camera.rotation,
             uncalibrated_deg=axes_deg,
@@ -115,6 +129,7 @@ class NetworkPass:
             features=features,
             embedding=embedding / (math.sqrt(embedding @ embedding) or 1),
         )
+        return both, each
 
     def fault(self) -> Reason | None:
         """Why this pass gives no gaze, if it gives none."""
@@ -124,11 +139,7 @@ class NetworkPass:
             return Reason.HEAD_TURNED
         if self.separation_px < _MIN_EYE_SEPARATION_PX:
             return Reason.TOO_SMALL
-        if features.openness < _BLINK_OPENNESS:
-            return Reason.BLINK
-        if not max(features.sigma_deg.tolist()) < _MAX_SIGMA_DEG:
-            return Reason.UNCLEAR
-        return None
+        return _USUAL_EYESIGHT.fault(features)
 
     def _origin_mm(self, head_yaw_deg: float) -> Array:
         _, forward, half_separation_rad = eye_line(self.eyes_px, self.lens)

@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 
 from ...calibration.geometry import Lens
-from ...calibration.observation import EyeRegion, Observation
+from ...calibration.observation import Observation
 from ...calibration.sample import Reason
 from ...common.arrays import Array
 from ...common.errors import FovealError
@@ -14,12 +14,15 @@ from .backends import RunNetwork
 from .face import FaceFinder
 from .follower import EyeFollower
 
+_BLINK_S = 0.35
+
 
 class EyeObserver:
     """Use it from one thread at a time. With `follow` off, the face mesh runs on every frame."""
 
     def __init__(self, network: RunNetwork, threads: int = 1, follow: bool = True) -> None:
         self._follower = EyeFollower(network, FaceFinder(threads), follow)
+        self._lids: list[tuple[float, float]] = []
 
     def observe(self, frame: Array | None, time_s: float | None, fov_deg: float) -> Observation:
         """A frame without a time is a still, which neither uses nor leaves any state."""
@@ -32,8 +35,14 @@ class EyeObserver:
         seen = self._follower.find(frame, Lens.from_fov(fov_deg, *frame_px), time_s)
         if isinstance(seen, Reason):
             return Observation(time_s, seen)
-        region = EyeRegion(frame_px, seen.lens, seen.aim_px, seen.eyes_px)
-        return Observation(time_s, seen.fault(), seen.features, region)
+        observation = seen.observation(time_s, frame_px)
+        if time_s is not None:
+            observation.recent_openness = self._widest_lately(time_s, seen.openness)
+        return observation
+
+    def _widest_lately(self, time_s: float, openness: float) -> float:
+        self._lids = [(time_s, openness), *(past for past in self._lids if 0 < time_s - past[0] < _BLINK_S)]
+        return max(openness for _, openness in self._lids)
 
 
 def grey_or_bgr(frame: object) -> Array:

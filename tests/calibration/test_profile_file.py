@@ -16,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foveal.calibration.compatibility import Conditions, mismatches
-from foveal.calibration.store import delete_profile
+from foveal.calibration.store import previous_path, purge_profile
 from foveal.cli.main import main
 from foveal.device import FovealError, Profile
 from foveal.device.calibrator import Calibrator
@@ -98,8 +98,10 @@ def test_kill_during_a_save_keeps_the_old_profile_and_its_pictures_do_not_linger
     stale = shutil.copy(partial, partial.with_name(partial.name.replace("desk", "sofa")))
     os.utime(stale, (0, 0))
     Profile.load(path).save("desk")
-    assert set(path.parent.iterdir()) == {path, partial}, "a recent one may be another daemon's"
-    delete_profile("desk")
+    assert set(path.parent.iterdir()) == {path, previous_path(path), partial}, (
+        "a recent one may be another daemon's"
+    )
+    purge_profile("desk")
     assert not list(path.parent.iterdir())
 
 

@@ -16,6 +16,7 @@ from foveal.device.model import SHIPPED_FOLDER
 from foveal.device.offline.demo import SETUP
 
 BLINK_FRAMES = (28, 29, 30)
+CENTRE, LEFT = (0.5, 0.5), (0.06, 0.5)
 
 
 @pytest.fixture(scope="module")
@@ -207,22 +208,54 @@ def test_refused_calibration_keeps_the_old_profile(tracker, profile, demo_frames
     assert tracker.profile is profile
 
 
-def test_one_target_corrects_a_drift(tracker, demo_frames):
+def looks(demo_frames, labels):
+    """The frames of each target that was really looked at, under the label that it is given."""
+    return [(frame, labels[target]) for frame, target in demo_frames["calibration"] if target in labels]
+
+
+def test_two_targets_correct_a_drift(tracker, demo_frames):
     drift, test = (0.15, -0.2), demo_frames["test"][::6]
     before_mm = error_mm(tracker, test, drift)
-    middle = [
-        (frame, np.add(target, drift)) for frame, target in demo_frames["calibration"] if target == (0.5, 0.5)
-    ]
+    drifted = looks(demo_frames, {target: np.add(target, drift) for target in (CENTRE, LEFT)})
     for _ in range(2):
-        outcome = tracker.calibrate(middle, "touch-up")
-    assert [session.touch_up for session in outcome.profile.sessions] == [False, True]
+        result = tracker.calibrate(drifted, "touch-up")
+    assert [session.touch_up for session in result.profile.sessions] == [False, True]
     assert error_mm(tracker, test, drift) < 0.5 * before_mm
 
 
-def test_touch_up_while_looking_at_a_far_corner_is_refused(tracker, profile, demo_frames):
-    corner = [(frame, (0.5, 0.5)) for frame, target in demo_frames["calibration"] if target == (0.06, 0.92)]
-    with pytest.raises(CalibrationError, match="too far for a touch-up"):
-        tracker.calibrate(corner, "touch-up")
+@pytest.mark.parametrize(
+    ("labels", "complaint"),
+    [
+        ({(0.06, 0.92): CENTRE}, "too far for a touch-up"),
+        ({(0.5, 0.92): CENTRE}, "second target"),
+        ({(0.5, 0.92): CENTRE, LEFT: LEFT}, "different drifts|saved one stays"),
+    ],
+    ids=["a far corner", "one target", "one of two missed"],
+)
+def test_touch_up_that_is_not_confirmed_is_refused(tracker, profile, demo_frames, labels, complaint):
+    with pytest.raises(CalibrationError, match=complaint):
+        tracker.calibrate(looks(demo_frames, labels), "touch-up")
+    assert tracker.profile is profile
+
+
+def test_worse_calibration_replaces_a_profile_only_when_asked(tracker, profile, demo_frames):
+    top_row = [(frame, target) for frame, target in demo_frames["calibration"][1::2] if target[1] == 0.08]
+    # One look went astray, and so few targets cannot outvote it.
+    sloppy = [*top_row, (top_row[0][0], (0.25, 0.3))]
+    with pytest.raises(CalibrationError, match="saved one stays"):
+        tracker.calibrate(sloppy)
+    assert tracker.profile is profile
+    assert tracker.calibrate(sloppy, keep_if_worse=True).profile is tracker.profile
+
+
+def test_same_pictures_can_be_fitted_again(tracker, demo_frames):
+    assert tracker.calibrate(demo_frames["calibration"][::2]).targets_used == 9
+
+
+def test_check_measures_and_changes_nothing(tracker, profile, demo_frames):
+    assert tracker.check(demo_frames["test"][::6]).mean.accuracy_deg < 2.5
+    with pytest.raises(CalibrationError, match="over the limit of 3"):
+        tracker.check([(frame, (1 - x, y)) for frame, (x, y) in demo_frames["test"][::6]], limit_deg=3)
     assert tracker.profile is profile
 
 

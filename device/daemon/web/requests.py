@@ -16,10 +16,11 @@ from msgspec import NODEFAULT, Meta, Struct, defstruct, structs
 
 from ....calibration.hardware import Side
 from ....calibration.routine.plan import Plan
+from ....calibration.store import deleted_names, profile_name
 from ....common.checking import checked
 from ....common.errors import FovealError, describe_unexpected
 from ....common.names import plain_name
-from ...stream.messages import Marker
+from ...stream.messages import Marker, Notice
 from ..calibration_run import CalibrationRequest
 from ..core import Daemon
 
@@ -30,6 +31,7 @@ _MAX_MARKER_SKEW_S = 60.0
 # Control characters, lone surrogates, and the separators of lines and paragraphs.
 _NOT_ON_ONE_LINE = {"Cc", "Cs", "Zl", "Zp"}
 _Number = Annotated[int, Meta(gt=-(2**63), lt=2**63 - 1)] | Annotated[float, Meta(ge=-1e300, le=1e300)]
+_Line = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\x7f-\x9f]{1,200}\Z")]
 _Method = TypeVar("_Method", bound=Callable[..., Awaitable[Reply | None]])
 # For each type of request, what its fields must be.
 _FIELDS: dict[str, type[Struct]] = {}
@@ -134,19 +136,26 @@ class Requests:
         pace: Any = "normal",
         head_turns: Any = False,
         mode: Any = "replace",
+        eye: Any = None,
+        limit_deg: Any = None,
+        keep_if_worse: Any = False,
         profile: str | None = None,
         screen_mm: tuple[Side, Side] | None = None,
         screen_px: tuple[Side, Side] | None = None,
         save_frames: bool = False,
+        dry_run: bool = False,
     ) -> Reply:
         folder = self._daemon.settings.recordings / f"calibration-{_fresh_name()}"
         request = CalibrationRequest(
-            Plan.choose(targets, validation_targets, pace, head_turns, mode),
-            None if profile is None else plain_name(profile, "a profile"),
+            Plan.choose(targets, validation_targets, pace, head_turns, mode, eye, limit_deg, keep_if_worse),
+            None if profile is None else profile_name(profile),
             screen_mm,
             screen_px,
             folder if save_frames else None,
         )
+        if dry_run:
+            prepared = await self._daemon.prepare_calibration(request)
+            return {"profile": prepared.name, "replaces": prepared.replaces}
         self._run = await self._daemon.start_calibration(request)
         return {"run": self._run}
 
@@ -155,20 +164,31 @@ class Requests:
         await self._daemon.advance_calibration()
 
     @_request
-    async def cancel(self, run: int | None = None) -> None:
-        await self._daemon.cancel_calibration("it was cancelled", run)
+    async def cancel(self, run: int | None = None, because: _Line = "it was cancelled") -> None:
+        await self._daemon.cancel_calibration(because, run)
+        if run is None:
+            # A page may be counting down to a run that has not yet begun.
+            self._daemon.stream.publish(Notice("cancel", {"time_s": time.perf_counter(), "because": because}))
+
+    @_request
+    async def keep_calibration(self, run: int) -> None:
+        await self._daemon.keep_calibration(run)
 
     @_request
     async def profiles(self) -> Reply:
-        return {"profiles": await self._daemon.list_profiles()}
+        return {"profiles": await self._daemon.list_profiles(), "deleted": deleted_names()}
 
     @_request
     async def use_profile(self, name: str) -> None:
-        await self._daemon.use_profile(plain_name(name, "a profile"))
+        await self._daemon.use_profile(profile_name(name))
 
     @_request
-    async def delete_profile(self, name: str) -> None:
-        await self._daemon.delete_profile(plain_name(name, "a profile"))
+    async def delete_profile(self, name: str, purge: bool = False) -> None:
+        await self._daemon.delete_profile(profile_name(name), purge)
+
+    @_request
+    async def undo_profile(self, name: str) -> None:
+        await self._daemon.undo_profile(profile_name(name))
 
 
 def _parsed(text: str | bytes) -> dict[str, Any]:

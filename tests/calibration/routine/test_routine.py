@@ -34,6 +34,7 @@ class Person:
     gain: tuple = (0.8, 0.65)
     blink_every_s: float = 2.7
     leaves_at_s: float = np.inf
+    reason_then: Reason = Reason.NO_FACE
     looks_at: object = lambda cue: (cue.x, cue.y)
     random: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
@@ -41,7 +42,7 @@ class Person:
         if time_s % self.blink_every_s > self.blink_every_s - 0.15:
             return Observation(time_s, Reason.BLINK)
         if time_s > self.leaves_at_s:
-            return Observation(time_s, Reason.NO_FACE)
+            return Observation(time_s, self.reason_then)
         place = self.place(time_s - self.reaction_s, cues)
         eyes = SimulatedEyes(self.offset_deg, self.gain, noise_deg=self.noise_deg, random=self.random)
         seen = eyes.looking_at(place, time_s)
@@ -72,6 +73,7 @@ def run(person, rate_hz=30, advance_after_s=None, plan=None, **choices):
     routine = Routine(
         plan or Plan.choose(**choices),
         GazeMapper(SETUP, PRIOR),
+        SETUP,
         partial(AtOnce().submit, fit),
         lambda cue: cues.append((time_s, cue)),
         lambda: time_s,
@@ -227,10 +229,33 @@ def test_pursuit_with_the_face_mostly_lost_fails():
     assert "of 30 targets" in run(Person(leaves_at_s=4), targets="pursuit", validation_targets=[])[0].failure
 
 
-def test_touch_up_takes_under_2_s_and_reports_the_drift():
+@pytest.mark.parametrize("mends", [True, False], ids=["looked at when repeated", "never looked at"])
+def test_looking_at_a_corner_during_the_head_turns_is_never_fitted(mends):
+    def looks_at(cue):
+        return (0.94, 0.08) if cue.stage == "head" and not (mends and cue.repeat) else (cue.x, cue.y)
+
+    result, routine, _ = run(Person(looks_at=looks_at), head_turns=True)
+    assert result.targets_used == 13 if mends else "0 of 4 targets with the head turned" in result.failure
+    assert_fitted_truly(routine)
+
+
+@pytest.mark.parametrize(("limit_deg", "cause"), [(None, "limit"), (7, None)])
+def test_check_shows_only_validation_targets_and_holds_them_to_a_limit(limit_deg, cause):
+    result, _, cues = run(Person(offset_deg=(5, 0), gain=(1, 1)), mode="check", limit_deg=limit_deg)
+    assert ({cue.stage for cue in cues}, result.cause) == ({"validation"}, cause)
+    assert result.after.mean.accuracy_deg == pytest.approx(5, abs=0.5)
+
+
+@pytest.mark.parametrize("reason", [Reason.UNREADABLE, Reason.FROZEN])
+def test_camera_that_stops_ends_the_run_and_takes_the_blame(reason):
+    result, _, _ = run(Person(leaves_at_s=3, reason_then=reason))
+    assert (result.cause, result.total_s) == ("camera", pytest.approx(4, abs=0.1))
+
+
+def test_touch_up_takes_under_4_s_and_reports_the_drift():
     result, _, cues = run(Person(offset_deg=(3, 0), gain=(1, 1)), mode="touch-up")
-    assert (result.failure, len(cues)) == (None, 1)
-    assert result.total_s <= 2
+    assert (result.failure, len(cues)) == (None, 2)
+    assert result.total_s <= 4
     assert result.drift_deg == pytest.approx(3, abs=0.5)
 
 

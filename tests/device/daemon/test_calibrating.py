@@ -11,6 +11,7 @@ from waiting import PATIENCE_S, AtOnce, first, until
 
 from foveal.calibration.hardware import Hardware
 from foveal.calibration.routine.plan import Plan
+from foveal.calibration.store import delete_profile, undo_profile
 from foveal.cli.main import main
 from foveal.device import FovealError, Profile, Setup
 from foveal.device.calibrator import Calibrator
@@ -105,14 +106,14 @@ def test_run_that_does_not_pass_keeps_the_old_profile(desk, ending, profile_fold
     assert [path.read_bytes() for path in profile_folder.iterdir()] == [saved]
 
 
-def test_touch_up_corrects_an_injected_offset_within_2_s(desk):
+def test_touch_up_corrects_an_injected_offset_within_4_s(desk):
     profile = desk.profile
     weights = profile.layers.weights.copy()
     weights[0, 0] += 7
     replace(profile, layers=replace(profile.layers, weights=weights)).save("default")
     touch_up = desk.calibrate(mode="touch-up")
     assert touch_up["passed"]
-    assert touch_up["total_s"] <= 2
+    assert touch_up["total_s"] <= 4
     assert touch_up["drift_deg"] == pytest.approx(7, abs=2)
     assert desk.calibrate(mode="touch-up")["drift_deg"] < 2
 
@@ -242,3 +243,56 @@ def test_camera_is_asked_for_the_size_that_the_profile_was_made_in(desk, camera,
         client.request("use_profile", name="large")
         until(lambda: len(asked) > 1)
     assert asked == [FRAME_PX, (1920, 1080)]
+
+
+@pytest.mark.parametrize("stares_at", [(0.72, 0.71), (0.5, 0.5), (0.28, 0.29)])
+def test_touch_up_while_staring_at_one_place_changes_nothing(desk, stares_at):
+    before, desk.looks_at = desk.profile, lambda x, y: stares_at
+    assert not desk.calibrate(mode="touch-up")["passed"]
+    assert desk.profile is before
+
+
+def test_fit_that_validates_worse_is_kept_only_when_asked(profile_folder):
+    desk = Desk()
+    desk.calibrate()
+    good = (profile_folder / "default.foveal").read_bytes()
+    # A look beside the only target gives a fit that works, but is 3 degrees off.
+    desk.looks_at = lambda x, y: (0.5, 0.56) if (x, y) == (0.5, 0.43) else (x, y)
+    worse = desk.calibrate(targets=[[0.5, 0.43]])
+    assert (worse["passed"], worse["cause"], worse["replaced"]) == (False, "worse", None)
+    assert ((profile_folder / "default.foveal").read_bytes(), desk.warnings()) == (good, [])
+
+    assert desk.engine.refused_as_worse.keep()["replaced"]["name"] == "default"
+    assert desk.profile.sessions[0].target_count == 1
+    undo_profile("default")
+    assert (profile_folder / "default.foveal").read_bytes() == good
+
+
+def test_touch_up_changes_the_profile_that_it_names(desk):
+    desk.calibrate({"profile_name": "anna"}, targets=1, validation_targets=[])
+    assert desk.calibrate({"profile_name": "default"}, mode="touch-up")["passed"]
+    assert [len(Profile.load(name).sessions) for name in ("anna", "default")] == [1, 2]
+    with pytest.raises(FovealError, match="no profile named ben"):
+        desk.calibrate({"profile_name": "ben"}, mode="touch-up")
+
+
+def test_profile_in_use_survives_a_restart_and_a_deleted_one_is_not_swapped_for_another(desk):
+    desk.calibrate({"profile_name": "anna"}, targets=1, validation_targets=[])
+    assert (Desk().keeper.in_use.name, Desk().profile is not None) == ("anna", True)
+    delete_profile("anna")
+    assert (Desk().keeper.in_use.name, Desk().profile) == ("anna", None)
+
+
+def test_failed_calibration_leaves_a_warning_until_a_profile_is_chosen(desk):
+    desk.looks_at = lambda x, y: (0.5, 0.5)
+    assert desk.calibrate({"profile_name": "p02"}, targets=5)["cause"] == "eyes"
+    assert (desk.keeper.in_use.name, "for p02, did not pass" in desk.warnings()[0]) == ("default", True)
+    desk.keeper.use("default")
+    assert not desk.warnings()
+
+
+def test_check_changes_nothing(desk, profile_folder):
+    saved = {path: path.read_bytes() for path in profile_folder.iterdir()}
+    assert desk.calibrate(mode="check", limit_deg=6)["passed"]
+    assert desk.calibrate(mode="check", limit_deg=0.05)["cause"] == "limit"
+    assert {path: path.read_bytes() for path in profile_folder.iterdir()} == saved

@@ -73,7 +73,7 @@ def test_hand_over_the_eyes_gives_no_gaze_and_tracking_returns_at_once(frames):
         ]
     )
     assert [sample.valid for sample in samples] == [True] * 8 + [False] * 8 + [True] * 8
-    assert {sample.reason for sample in samples[8:16]} <= {Reason.EYES_HIDDEN, Reason.NO_FACE}
+    assert {sample.reason for sample in samples[8:16]} <= {Reason.EYES_HIDDEN, Reason.NO_FACE, Reason.UNCLEAR}
 
 
 @pytest.mark.parametrize("jump_px", [12, 30, 80])

@@ -7,6 +7,7 @@ import pytest
 
 from foveal.calibration.geometry import Lens, rotation_about
 from foveal.device.vision import columns
+from foveal.device.vision.backends import RunNetwork
 from foveal.device.vision.network_pass import EYE_SEPARATION_MM, NetworkPass
 
 LENS = Lens(600, 319.5, 239.5)
@@ -16,7 +17,7 @@ FRAME = np.zeros((480, 640), np.uint8)
 def seen(rows, head_yaw_deg=0.0):
     half_mm = rotation_about(1, head_yaw_deg) @ (EYE_SEPARATION_MM / 2, 0, 0)
     eyes_px = LENS.project(np.array([0, 0, 500]) + np.array([-half_mm, half_mm]))
-    return NetworkPass.run(lambda *_: rows, FRAME, eyes_px, LENS)
+    return NetworkPass.run(RunNetwork(lambda *_: rows), FRAME, eyes_px, LENS)
 
 
 def blank_rows():
