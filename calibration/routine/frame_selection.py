@@ -1,6 +1,6 @@
 """Decides which frames show the eyes on their target."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -60,6 +60,16 @@ def steady_part(frames: Sequence[Observation]) -> list[Observation]:
     return [frame for frame, is_near in zip(usable, near, strict=True) if is_near]
 
 
+def late_part(held: Sequence[Observation]) -> list[Observation]:
+    """The drawing and the eyes can only be late, so the end of a hold is the surer part."""
+    return list(held[len(held) // 3 :])
+
+
+def steady_on_schedule(held: Sequence[Observation], blinks: Sequence[Observation]) -> list[Observation]:
+    """For a target that did not wait for the eyes. A blink just before the hold spoils its start too."""
+    return steady_part([*blinks, *late_part(held)]) or steady_part([*blinks, *held])
+
+
 def settled_part(frames: Sequence[Observation]) -> list[Observation]:
     """The latest frames, if the eyes were still in all of them."""
     recent = [frame for frame in frames if captured_s(frame) >= captured_s(frames[-1]) - SETTLE_S]
@@ -102,7 +112,11 @@ def _true_and_seen_deg(by_target: ByTarget, setup: Setup) -> tuple[Array, Array]
 
 
 def pursuit_pieces(
-    frames: Sequence[Observation], start_s: float, duration_s: float, setup: Setup
+    frames: Sequence[Observation],
+    start_s: float,
+    duration_s: float,
+    setup: Setup,
+    path: Callable[[Array], Array] = pursuit_path,
 ) -> dict[Point, list[Observation]]:
     """Short stretches of a pursuit, each under the place where the dot was in its middle.
 
@@ -115,7 +129,7 @@ def pursuit_pieces(
     elapsed_s = np.array([captured_s(frame) for frame in usable]) - start_s
 
     def mismatch(lag_s: float) -> float:
-        true_deg = eyes.angles_to(pursuit_path((elapsed_s - lag_s) / duration_s), setup)
+        true_deg = eyes.angles_to(path((elapsed_s - lag_s) / duration_s), setup)
         return float(np.abs(line_misses_deg(true_deg, eyes.gaze_deg)).mean())
 
     # The screen, the eyes and the camera all run behind the dot, by an amount that only the data can tell.
@@ -124,6 +138,6 @@ def pursuit_pieces(
     for middle in np.arange(1, PURSUIT_PIECES + 1) / (PURSUIT_PIECES + 1):
         inside = np.flatnonzero(np.abs(progress - middle) * PURSUIT_PIECES < _PURSUIT_PIECE_SHARE / 2)
         if len(inside):
-            x, y = pursuit_path(progress[inside]).mean(0).round(4).tolist()
+            x, y = path(progress[inside]).mean(0).round(4).tolist()
             pieces[x, y] = [usable[index] for index in inside]
     return pieces

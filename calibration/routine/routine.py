@@ -34,6 +34,7 @@ from .frame_selection import (
     has_arrived,
     pursuit_pieces,
     settled_part,
+    steady_on_schedule,
     steady_part,
     strays,
     turned_strays,
@@ -251,10 +252,7 @@ class Routine:
                 frame = yield
                 if end_s - pace.hold_s <= captured_s(frame) < end_s:
                     held.append(frame)
-            # The drawing and the eyes can only be late, so the end of the hold is the surer part.
-            if steady := steady_part(self._blinks + held[len(held) // 3 :]) or steady_part(
-                self._blinks + held
-            ):
+            if steady := steady_on_schedule(held, self._blinks):
                 self.fitted_frames[target] = steady
         self._keep_the_looked_at(len(set(targets)))
 

@@ -3,7 +3,8 @@
 import csv
 import json
 import math
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from .messages import Gaze, Marker, Message, Notice
 from .recording import FIRST_COLUMNS, FORMAT_NAME, FORMAT_VERSION
 
 _LARGEST_NUMBER = 1e12
+_OUT_OF_ORDER = "the sample is not later than the one before"
 _ROW_ERRORS = (ValueError, KeyError, TypeError, RecursionError, csv.Error)
 _FLAGS = {f"{flag}{decimals}": bool(flag) for flag in (0, 1) for decimals in ("", ".0", ",0")}
 
@@ -24,9 +26,55 @@ def read_recording(path: Path | str) -> Iterator[Message]:
 
     A last row that a crash cut short is left out.
     """
-    path = Path(path)
+    return _read(Path(path), _SAMPLE_READERS, lambda rows: _in_order(map(_from_row, rows)))
+
+
+class SampleColumns:
+    """What an analysis needs of the samples, in a third of the time and a tenth of the memory of messages.
+
+    Attributes:
+        gazes: For each valid sample in turn: x, y, error_deg, head_x_mm, head_y_mm and head_z_mm.
+        reasons: For each sample, an index into `reason_names`. It is 0 if the sample is valid.
+    """
+
+    # Gaze there is in fractions of another screen than the one that is analysed.
+    OTHER_SCREEN = "other_screen"
+    _COLUMNS = ("valid", "reason", "error_deg", "head_x_mm", "head_y_mm", "head_z_mm")
+
+    def __init__(self) -> None:
+        self.times_s, self.gazes, self.reasons = array("d"), array("d"), array("I")
+        self.reason_names = {"": 0}
+
+    def read(self, path: Path) -> Iterator[Message]:
+        """As `read_recording`, but the samples are kept here, and only the other messages are given."""
+        return _read(path, self._COLUMNS, self._keep_samples)
+
+    def _keep_samples(self, rows: Iterable[tuple[str, ...]]) -> Iterator[Message]:
+        names, last_s = self.reason_names, -math.inf
+        for cells in rows:
+            kind, time, x, y, _, _, screen, valid, reason, error_deg, *head_mm = cells
+            if kind != "sample":
+                yield _from_row(cells)
+                continue
+            if (time_s := _number(time)) <= last_s:
+                raise ValueError(_OUT_OF_ORDER)
+            self.times_s.append(last_s := time_s)
+            if not _flag(valid):
+                self.reasons.append(names.setdefault(reason or "unknown", len(names)))
+            elif screen and screen != "0" and _whole_number(screen):
+                self.reasons.append(names.setdefault(self.OTHER_SCREEN, len(names)))
+            else:
+                self.gazes.extend(map(_number, (x, y, error_deg or "0", *head_mm)))
+                self.reasons.append(0)
+
+
+def _read(
+    path: Path,
+    sample_columns: Iterable[str],
+    as_messages: Callable[[Iterable[tuple[str, ...]]], Iterator[Message]],
+) -> Iterator[Message]:
     table = LongTable(path, FIRST_COLUMNS, _is_whole_without_its_end)
-    rows = table.rows([*_OTHER_COLUMNS, *_SAMPLE_READERS])
+    rows = table.rows([*_OTHER_COLUMNS, *sample_columns])
     try:
         start = _checked_start(_from_row(next(rows)))
     except (*_ROW_ERRORS, StopIteration, NoHeaderError) as error:
@@ -39,7 +87,7 @@ def read_recording(path: Path | str) -> Iterator[Message]:
         )
     yield start
     try:
-        yield from _in_order(map(_from_row, rows))
+        yield from as_messages(rows)
     except _ROW_ERRORS as error:
         raise FovealError(
             f"{path}, line {table.line_number}: this is not a row of a recording ({error!s:.80})."
@@ -63,7 +111,7 @@ def _in_order(messages: Iterator[Message]) -> Iterator[Message]:
     for message in messages:
         if isinstance(message, Gaze):
             if message.time_s <= last_s:
-                raise ValueError("the sample is not later than the one before")
+                raise ValueError(_OUT_OF_ORDER)
             last_s = message.time_s
         yield message
 
