@@ -9,9 +9,11 @@ import numpy as np
 
 from ...common.errors import FovealError
 from ..host.board import PiState
+from ..host.libraries import LibraryError
+from ..host.video_nodes import is_usb_camera
 from ..model import Model
-from ..sources.pi_camera import Picamera2Error, camera_modules
-from ..sources.webcam import is_usb_camera, linux_camera_name
+from ..sources.cameras import NAME_PREFIX, describe_cameras, list_cameras
+from ..sources.pi_camera import camera_modules
 from ..vision.backends import BACKENDS
 from ..vision.face import FaceFinder
 from .finding import Finding
@@ -26,7 +28,7 @@ def check_models(model_folder: Path | None, backend_in_use: str) -> Iterator[Fin
         FaceFinder()
         yield Finding("Face models", "Their hashes match.")
     except FovealError as error:
-        yield Finding("Face models", str(error), _REINSTALL)
+        yield _failure("Face models", error, _REINSTALL)
     for backend in BACKENDS:
         topic = f"Backend {backend}"
         if backend == "onnx" != backend_in_use and not importlib.util.find_spec("onnxruntime"):
@@ -36,13 +38,19 @@ def check_models(model_folder: Path | None, backend_in_use: str) -> Iterator[Fin
             Model.open(model_folder).load(backend)
             yield Finding(topic, "The eye model's hash matches, and it loads.")
         except FovealError as error:
-            yield Finding(topic, str(error), _REINSTALL if model_folder is None else "Leave out --model.")
+            yield _failure(topic, error, _REINSTALL if model_folder is None else "Leave out --model.")
+
+
+def _failure(topic: str, error: FovealError, fix: str) -> Finding:
+    if isinstance(error, LibraryError):
+        return Finding(topic, error.cause, error.fix)
+    return Finding(topic, str(error), fix)
 
 
 def check_picamera2() -> Finding:
     try:
         modules = camera_modules()
-    except Picamera2Error as error:
+    except LibraryError as error:
         return Finding("picamera2", error.cause, error.fix)
     found = f"Imports with NumPy {np.__version__}. Camera Modules: {', '.join(modules) or 'none'}."
     if modules or is_usb_camera(0):
@@ -53,16 +61,23 @@ def check_picamera2() -> Finding:
 
 
 def check_linux_cameras(devices: Path = Path("/dev")) -> Finding:
-    cameras = sorted(int(path.name.removeprefix("video")) for path in devices.glob("video[0-9]*"))
-    if not cameras:
+    if not any(devices.glob("video[0-9]*")):
         return Finding("Devices", f"There is no {devices}/video0 or the like.", "Connect a camera.")
     needed = [path for name in ("video[0-9]*", "media[0-9]*") for path in sorted(devices.glob(name))]
     if forbidden := [path for path in needed if not os.access(path, os.R_OK | os.W_OK)]:
         fix = "Run `sudo usermod -aG video $USER`, then log out and in."
         return Finding("Devices", f"You have no permission to use {forbidden[0]}.", fix)
-    # The others are mostly parts of a Pi's image processor.
-    webcams = [f"{index} ({linux_camera_name(index)})" for index in cameras if is_usb_camera(index)]
-    return Finding("Devices", f"You may use them all. USB cameras: {', '.join(webcams) or 'none'}.")
+    return Finding("Devices", "You may use them all.")
+
+
+def check_camera_list() -> Finding:
+    cameras = list_cameras()
+    if cameras is None:
+        return Finding("Cameras", "Listing them needs OpenCV 5.1 or later. Try --source 0, 1 and so on.")
+    found = f"{describe_cameras(cameras)}."
+    if sum(not camera.infrared for camera in cameras) > 1:
+        found += f" Choose with --source NUMBER or --source {NAME_PREFIX}NAME."
+    return Finding("Cameras", found)
 
 
 def check_board(state: PiState) -> Finding:

@@ -1,7 +1,8 @@
 """Where frames come from. `open_source` is the way in."""
 
+from .cameras import list_cameras, names_camera
 from .picture import Orientation, Picture, Pixels
-from .sources import Frame, Source, names_camera, open_source, read_frame, read_image
+from .sources import Frame, Source, open_source, prepare_source, read_frame, read_image
 
 __all__ = [
     "Frame",
@@ -9,8 +10,10 @@ __all__ = [
     "Picture",
     "Pixels",
     "Source",
+    "list_cameras",
     "names_camera",
     "open_source",
+    "prepare_source",
     "read_frame",
     "read_image",
 ]

@@ -1,15 +1,18 @@
 """Reads a source on a thread of its own, keeps only its newest frame, and outlives its failures."""
 
 import logging
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ...common.arrays import Array
 from ...common.errors import FovealError
+from .picture import Pixels, as_image
 from .sources import Frame, Source
 
 # With no frame for this long, the stream must not pass for current.
@@ -29,10 +32,15 @@ _log = logging.getLogger(__name__)
 class Capture:
     """`number` counts every frame that the feed has read. A `still` is unrelated to its neighbours."""
 
-    image: Array | None
+    pixels: Pixels | None
     time_s: float
     number: int
     still: bool = False
+
+    @cached_property
+    def image(self) -> Array | None:
+        """All of it, decoded."""
+        return None if self.pixels is None else as_image(self.pixels)
 
 
 class Feed:
@@ -40,6 +48,7 @@ class Feed:
 
     Attributes:
         state: "opening", "running", "silent", "unavailable" or "ended".
+        warnings: Those of the source that was last read.
     """
 
     def __init__(self, open_source: Callable[[], Source], loop: bool, on_frame: Callable[[], None]) -> None:
@@ -54,6 +63,8 @@ class Feed:
         self._arrivals_s: deque[float] = deque(maxlen=512)
         self._started_s = time.perf_counter()
         self._rate_hz: float | None = None
+        self._format: str | None = None
+        self.warnings: tuple[str, ...] = ()
         self.state, self.problem = "opening", None
         self.name: str | None = None
         self.frame_px: tuple[int, int] | None = None
@@ -99,7 +110,8 @@ class Feed:
         if now_s > self._busy_until_s and self.state != "ended":
             self.state, self.problem = "silent", "The camera does not answer. Try unplugging it."
             self._threads = [thread for thread in self._threads if thread.is_alive()]
-            if len(self._threads) < _MAX_HUNG_THREADS:
+            # DirectShow keeps one state for each camera, so a thread that woke would close its successor's.
+            if len(self._threads) < (1 if sys.platform == "win32" else _MAX_HUNG_THREADS):
                 self._dismissed.set()
                 self.start()
         return flowing
@@ -114,6 +126,8 @@ class Feed:
             "problem": self.problem,
             "name": self.name,
             "frame_px": self.frame_px,
+            "format": self._format,
+            "warnings": list(self.warnings),
             "nominal_rate_hz": self._rate_hz,
             "rate_hz": round(rate_hz, 1),
             "captured_frames": self.captured_count,
@@ -151,13 +165,14 @@ class Feed:
                 return
             with self._lock:
                 self.name, self._rate_hz, self.fov_deg = source.name, source.rate_hz, source.fov_deg
-                if frame.image is not None:
-                    self.frame_px = frame.image.shape[1], frame.image.shape[0]
+                self._format, self.warnings = source.format, tuple(source.warnings)
+                if frame.pixels is not None:
+                    self.frame_px = frame.pixels.shape[1], frame.pixels.shape[0]
                 self.state, self.problem = "running", None
                 self._arrivals_s.append(time.perf_counter())
                 self._busy_until_s = self._arrivals_s[-1] + _HUNG_READING_S
                 waiting = self._newest is not None
-                self._newest = Capture(frame.image, time_s, self.captured_count, frame.time_s is None)
+                self._newest = Capture(frame.pixels, time_s, self.captured_count, frame.time_s is None)
                 self.captured_count += 1
                 self.dropped_count += waiting
             if not waiting:

@@ -3,7 +3,6 @@
 import importlib
 import math
 import os
-import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
@@ -12,27 +11,17 @@ import numpy as np
 
 from ...common.arrays import Array
 from ...common.errors import FovealError
-from ..host.board import pi_model
-from .webcam import DEFAULT_MODE, CameraMode, capture_time_s, is_usb_camera
+from ..host.libraries import LibraryError
+from .webcam import DEFAULT_MODE, CameraMode, capture_time_s
 
-# Of Camera Modules 2, 3 and 3 Wide, by sensor. Other sensors are sold with many lenses.
-_FOCAL_LENGTHS_MM = {"imx219": 3.04, "imx708": 4.74, "imx708_wide": 2.75}
+# The focal length and the pixel's side of Camera Modules 2, 3 and 3 Wide, by sensor. Other sensors are sold
+# with many lenses. libcamera's UnitCellSize is missing for every Module 3 but the plain one.
+_OPTICS_MM = {"imx219": (3.04, 0.00112), "imx708": (4.74, 0.0014), "imx708_wide": (2.75, 0.0014)}
 # Module 3's focus is held at arm's length: hunting for it would blur the eyes and change the picture's scale.
 _FOCUS_DIOPTRES = 1 / 0.6
-# One frame is being tracked, one waits and one arrives. The other buffers keep the camera running.
-_MAX_LENT_BUFFERS = 3
-_BUFFER_COUNT = _MAX_LENT_BUFFERS + 4
 _FIRST_FRAME_TIMEOUT_S = 5.0
 # Short enough to close the camera before the daemon gives this thread up.
 _FRAME_TIMEOUT_S = 1.0
-
-
-class Picamera2Error(FovealError):
-    """The library is not installed as it must be."""
-
-    def __init__(self, cause: str, fix: str) -> None:
-        super().__init__(f"{cause} {fix}")
-        self.cause, self.fix = cause, fix
 
 
 def load_picamera2() -> Any:
@@ -43,11 +32,11 @@ def load_picamera2() -> Any:
     except (ImportError, ValueError, AttributeError) as error:
         cause = " ".join(str(error).split())[:120]
         if "numpy" in str(error).lower() or "_ARRAY_API" in str(error):
-            raise Picamera2Error(
+            raise LibraryError(
                 f"picamera2 needs the system's NumPy, and NumPy {np.__version__} hides that ({cause}).",
                 "Run `pip uninstall numpy` in this environment, or use Foveal's installer.",
             ) from error
-        raise Picamera2Error(
+        raise LibraryError(
             f"picamera2 cannot be imported ({cause}).",
             "Run `sudo apt install python3-picamera2` and make Foveal's environment with "
             "`python3 -m venv --system-site-packages`, or use Foveal's installer.",
@@ -60,31 +49,17 @@ def camera_modules() -> list[str]:
     return [camera["Model"] for camera in cameras if "/usb" not in camera["Id"]]
 
 
-def is_camera_module(index: int) -> bool:
-    if pi_model() is None:
-        return False
-    try:
-        return index < len(camera_modules())
-    except Picamera2Error:
-        if is_usb_camera(index):
-            return False
-        raise
-
-
 class PiCamera:
-    """Iterates over grey pictures and their times on the clock of `time.perf_counter`.
+    """Iterates over grey pictures and their times on the clock of `time.perf_counter`."""
 
-    A picture is a read-only view of the camera's own buffer, which goes back to the camera once nothing
-    refers to the picture. While too many are kept, further pictures are copies.
-    """
+    format = "YUV420"
 
     def __init__(self, index: int, wanted: CameraMode | None) -> None:
         self._index, self._library = index, load_picamera2()
-        self._lent: list[tuple[weakref.ref[Array], ExitStack]] = []
+        self.warnings: list[str] = []
         self._camera = _acquire(self._library.Picamera2, index)
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
-            self.name: str = self._camera.camera_properties["Model"]
             try:
                 self.rate_hz = self._start(wanted)
             except (RuntimeError, OSError) as error:
@@ -92,7 +67,9 @@ class PiCamera:
                     f"Cannot start camera {index}: {error}. Try a smaller camera mode."
                 ) from error
             with self._request(_FIRST_FRAME_TIMEOUT_S) as request:
-                self.fov_deg = _fov_deg(self._camera.camera_properties, request.get_metadata()["ScalerCrop"])
+                self.fov_deg = _fov_deg(
+                    self._camera.camera_properties["Model"], request.get_metadata()["ScalerCrop"]
+                )
             on_failure.pop_all()
 
     def __iter__(self) -> Iterator[tuple[Array, float]]:
@@ -100,11 +77,7 @@ class PiCamera:
             yield self._capture()
 
     def close(self) -> None:
-        # In this order the camera cannot write into a picture that is still in use.
-        with ExitStack() as afterwards:
-            while self._lent:
-                afterwards.enter_context(self._lent.pop()[1])
-            self._camera.close()
+        self._camera.close()
 
     def _start(self, wanted: CameraMode | None) -> float:
         """Returns the frame rate."""
@@ -123,7 +96,6 @@ class PiCamera:
             raw=None,
             # Otherwise the sensor's mode follows the picture's size, and the small modes are cropped.
             sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]},
-            buffer_count=_BUFFER_COUNT,
             controls=controls,
         )
         self._camera.configure(configuration)
@@ -146,22 +118,17 @@ class PiCamera:
             request.release()
 
     def _capture(self) -> tuple[Array, float]:
-        # Not in a finaliser, which could run on a thread that holds picamera2's lock.
-        for loan in [loan for loan in self._lent if loan[0]() is None]:
-            self._lent.remove(loan)
-            loan[1].close()
-        with ExitStack() as held:
-            request = held.enter_context(self._request(_FRAME_TIMEOUT_S + 1 / self.rate_hz))
+        with (
+            self._request(_FRAME_TIMEOUT_S + 1 / self.rate_hz) as request,
+            self._library.MappedArray(request, "main", write=False) as mapped,
+        ):
             time_s = capture_time_s(request.get_metadata()["SensorTimestamp"] / 1e9)
-            mapped = held.enter_context(self._library.MappedArray(request, "main", write=False))
-            # NumPy makes this array the base of every view of it, so it lives as long as any of them.
-            planes = np.asarray(memoryview(mapped.array).toreadonly())
-            width_px, height_px = request.config["main"]["size"]
-            luminance = planes[:height_px, :width_px]
-            if len(self._lent) >= _MAX_LENT_BUFFERS:
-                return luminance.copy(), time_s
-            self._lent.append((weakref.ref(planes), held.pop_all()))
-            return luminance, time_s
+            return luminance_of(mapped.array, request.config["main"]["size"]), time_s
+
+
+def luminance_of(planes: Array, size_px: tuple[int, int]) -> Array:
+    """A copy, since the buffer goes back to the camera. Its rows are padded, and the colour planes follow."""
+    return planes[: size_px[1], : size_px[0]].copy()
 
 
 def _acquire(camera_class: Any, index: int) -> Any:
@@ -185,10 +152,11 @@ def _merit(mode: dict[str, Any], rate_hz: float) -> tuple[float, ...]:
     return view_area, min(mode["fps"], rate_hz), math.prod(mode["size"]), mode["bit_depth"]
 
 
-def _fov_deg(properties: dict[str, Any], crop_px: tuple[int, int, int, int]) -> float | None:
+def _fov_deg(model: str, crop_px: tuple[int, int, int, int]) -> float | None:
     """Along the diagonal of the part of the sensor that the picture shows."""
-    focal_mm = _FOCAL_LENGTHS_MM.get(properties["Model"].removesuffix("_noir"))
-    if focal_mm is None:
+    optics_mm = _OPTICS_MM.get(model.removesuffix("_noir"))
+    if optics_mm is None:
         return None
-    diagonal_mm = math.hypot(*crop_px[2:]) * properties["UnitCellSize"][0] / 1e6
+    focal_mm, pixel_mm = optics_mm
+    diagonal_mm = math.hypot(*crop_px[2:]) * pixel_mm
     return round(2 * math.degrees(math.atan(diagonal_mm / 2 / focal_mm)), 1)

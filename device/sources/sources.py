@@ -2,8 +2,10 @@
 
 import itertools
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -16,9 +18,11 @@ from ...common.errors import FovealError
 from ...common.limits import MAX_PICTURE_PIXELS
 from ...common.quiet import native_stderr_silenced
 from ...common.tables import Row, read_table
+from .cameras import find_camera, names_camera
+from .pi_camera import PiCamera
 from .picture import AS_IT_IS, Orientation, Pixels, as_image
 from .video import VideoFile
-from .webcam import DEFAULT_MODE, CameraMode, Webcam
+from .webcam import CameraMode, Webcam, ask_permission
 
 MAX_IMAGE_FILE_BYTES = 256 * 2**20
 
@@ -31,8 +35,9 @@ _VIDEO_SUFFIX = re.compile(
 _TABLE_SUFFIX = re.compile(r"\.(csv|tsv|txt)", re.IGNORECASE)
 # Floats run to 1, or a little past it after filtering. Larger ones are a camera's counts.
 _MAX_UNIT_FLOAT = 2.0
-_CAMERA_INDEX = re.compile(r"[0-9]{1,2}")
-_SOURCE_KINDS = "a camera's number, a video, an image, a folder of images or a CSV with an image column"
+_SOURCE_KINDS = (
+    "a camera's number or camera:NAME, a video, an image, a folder of images or a CSV with an image column"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +77,8 @@ class Source:
         live: It is a camera, whose frames are timed on the clock of `time.perf_counter`.
         name, rate_hz: What a camera calls itself, and the rate that it agreed to.
         fov_deg: Its field of view along the picture's diagonal, if it can tell.
+        format: What a camera sends, such as "MJPG".
+        warnings: What the user should know of it. Reading a video may add more.
     """
 
     frames: Iterator[Frame]
@@ -81,6 +88,8 @@ class Source:
     name: str | None = None
     rate_hz: float | None = None
     fov_deg: float | None = None
+    format: str | None = None
+    warnings: list[str] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[Frame]:
         return self.frames
@@ -92,9 +101,19 @@ class Source:
         self.close()
 
 
-def names_camera(text: str | Path) -> bool:
-    """A file or folder called "0" comes before camera 0."""
-    return bool(_CAMERA_INDEX.fullmatch(str(text))) and not Path(text).exists()
+def prepare_source(
+    text: str | Path, patience_s: float = 0, say: Callable[[str], None] = lambda _: None
+) -> None:
+    """Call it on the main thread before another opens the source.
+
+    A wrong path is refused now, whereas a camera may yet be plugged in. On macOS the user is asked to allow
+    the camera, and has `patience_s` to answer.
+    """
+    if not names_camera(text):
+        open_source(text).close()
+    elif sys.platform == "darwin":
+        with suppress(FovealError):
+            ask_permission(find_camera(str(text)).number, patience_s, say)
 
 
 def open_source(
@@ -116,7 +135,7 @@ def open_source(
 
 def _open_as_stored(text: str | Path, camera_mode: CameraMode | None) -> Source:
     if names_camera(text):
-        return _open_camera(int(str(text)), camera_mode)
+        return _open_camera(str(text), camera_mode)
     path = Path(text)
     if "://" in str(text):
         raise FovealError(f"{text} is a URL, and Foveal opens no connections. Give {_SOURCE_KINDS}.")
@@ -240,17 +259,20 @@ def _open_video(path: Path) -> Source:
     return Source(frames, video.frame_count, video.close, rate_hz=video.rate_hz)
 
 
-def _open_camera(index: int, wanted: CameraMode | None) -> Source:
-    from .pi_camera import PiCamera, is_camera_module
-
-    camera = PiCamera(index, wanted) if is_camera_module(index) else Webcam(index, wanted or DEFAULT_MODE)
-    frames = (Frame(image, time_s, str(number)) for number, (image, time_s) in enumerate(camera))
+def _open_camera(text: str, wanted: CameraMode | None) -> Source:
+    found = find_camera(text)
+    camera = (PiCamera if found.module else Webcam)(found.number, wanted)
+    infrared = (
+        f"Camera {found} seems to be an infrared one, for face login. `foveal doctor` lists the others."
+    )
     return Source(
-        frames,
+        (Frame(pixels, time_s, str(number)) for number, (pixels, time_s) in enumerate(camera)),
         None,
         camera.close,
         live=True,
-        name=camera.name,
+        name=found.name,
         rate_hz=camera.rate_hz,
         fov_deg=camera.fov_deg,
+        format=camera.format,
+        warnings=[infrared] * found.infrared + camera.warnings,
     )

@@ -1,12 +1,15 @@
-"""The one place that imports the TFLite interpreter: LiteRT, or else its predecessor tflite-runtime."""
+"""The one place that imports LiteRT, the TFLite interpreter."""
 
 import importlib
+import sys
 from typing import Any
 
-from ...common.errors import FovealError
 from ...common.quiet import native_stderr_silenced
+from ..host.libraries import LibraryError
 
-_RUNTIMES = ("ai_edge_litert", "tflite_runtime")
+# LiteRT's wheel needs VCRUNTIME140_THREADS.dll, which neither it nor Python brings.
+_WINDOWS_FIX = "Install the current Microsoft Visual C++ Redistributable, version 14.38 or later."
+_OTHER_FIX = "Install Foveal again, in a new environment."
 
 
 def open_interpreter(content: bytes, threads: int = 1) -> Any:
@@ -24,10 +27,11 @@ def open_interpreter(content: bytes, threads: int = 1) -> Any:
 
 
 def _interpreter_class() -> Any:
-    for runtime in _RUNTIMES:
-        try:
-            return importlib.import_module(f"{runtime}.interpreter").Interpreter
-        except ModuleNotFoundError as error:
-            if error.name != runtime:
-                raise
-    raise FovealError("No TFLite interpreter is installed. Install one with: pip install ai-edge-litert")
+    try:
+        return importlib.import_module("ai_edge_litert.interpreter").Interpreter
+    except ImportError as error:
+        lacks_a_dll = sys.platform == "win32" and not isinstance(error, ModuleNotFoundError)
+        raise LibraryError(
+            f"LiteRT cannot be loaded ({' '.join(str(error).split()):.160}).",
+            _WINDOWS_FIX if lacks_a_dll else _OTHER_FIX,
+        ) from error

@@ -1,4 +1,4 @@
-"""Stands in for the picamera2 module. test_camera.py holds its signatures against the real source."""
+"""Stands in for the picamera2 module. test_pi_camera.py holds its signatures against the real source."""
 
 import os
 import time
@@ -54,7 +54,9 @@ class Picamera2:
 
     @property
     def camera_properties(self):
-        return {"Model": board.model, "UnitCellSize": (self._pixel_nm,) * 2}
+        # libcamera's table of sensors has no imx708_wide, imx708_noir or imx708_wide_noir.
+        known = {} if "_" in board.model else {"UnitCellSize": (self._pixel_nm,) * 2}
+        return {"Model": board.model, **known}
 
     @property
     def camera_controls(self):
@@ -108,6 +110,10 @@ class CompletedRequest:
         self.picam2, self.config, self.release_count = picam2, picam2.camera_config, 0
         self.buffer = picam2.free_buffers.pop(0)
         self.buffer[:] = len(board.requests) % 256
+        self.buffer[0, -1] = self.buffer[-1, 0] = (
+            255  # The padding and the colour planes are not the picture.
+        )
+        self.buffer[0, 0] = 0
         self.stamp_ns = round(1e9 * (time.perf_counter() - EXPOSURE_AGE_S))
 
     def get_metadata(self):

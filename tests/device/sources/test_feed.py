@@ -86,3 +86,27 @@ def test_threads_that_hang_do_not_pile_up(monkeypatch):
     assert (len(tries), feed.stop(0)) == (8, False)
     release.set()
     assert feed.stop(PATIENCE_S)
+
+
+def test_on_windows_no_second_thread_opens_the_camera_under_the_first(monkeypatch):
+    monkeypatch.setattr("foveal.device.sources.feed.sys", types.SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("foveal.device.sources.feed._HUNG_OPENING_S", -1)
+    opened, frames, tries = threading.Event(), queue.SimpleQueue(), []
+
+    def open_slowly():
+        tries.append(1)
+        opened.wait()
+        return Source(iter(frames.get, None), None, live=True, format="MJPG", warnings=["Slow."])
+
+    feed = Feed(open_slowly, False, list)
+    feed.start()
+    until(lambda: tries)
+    feed.check()
+    assert feed.state == "silent"
+    opened.set()
+    frames.put(Frame(np.zeros((2, 2), np.uint8), 0.0, ""))
+    until(lambda: feed.state == "running")
+    assert (len(tries), feed.status()["format"], feed.status()["warnings"]) == (1, "MJPG", ["Slow."])
+    feed.stop(0)
+    frames.put(None)
+    assert feed.stop(PATIENCE_S)

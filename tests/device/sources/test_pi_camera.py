@@ -17,9 +17,12 @@ from foveal.device.daemon.core import Daemon
 from foveal.device.daemon.settings import Settings
 from foveal.device.daemon.web.server import serving_in_background
 from foveal.device.doctor.system import check_picamera2
-from foveal.device.sources import open_source, pi_camera
+from foveal.device.host.video_nodes import VideoNode
+from foveal.device.sources import cameras, open_source
 from foveal.device.sources.webcam import CameraMode
 
+ISP = VideoNode(20, "pispbe-output0", "pispbe", True, False)
+WEBCAM = VideoNode(8, "C920", "uvcvideo", True, False)
 # `make test` puts it there.
 REAL_SOURCE = Path(sys.prefix) / "picamera2-source/picamera2"
 
@@ -28,8 +31,9 @@ REAL_SOURCE = Path(sys.prefix) / "picamera2-source/picamera2"
 def board(monkeypatch):
     monkeypatch.setattr(fake_picamera2, "board", fake_picamera2.new_board())
     monkeypatch.setitem(sys.modules, "picamera2", fake_picamera2)
-    monkeypatch.setattr(pi_camera, "pi_model", lambda: "Raspberry Pi 5")
-    monkeypatch.setattr(pi_camera, "is_usb_camera", lambda index: False)
+    monkeypatch.setattr(cameras, "pi_model", lambda: "Raspberry Pi 5")
+    monkeypatch.setattr(cameras, "is_usb_camera", lambda number: False)
+    monkeypatch.setattr(cameras, "video_nodes", lambda: [ISP, WEBCAM])
     monkeypatch.setenv("LIBCAMERA_LOG_LEVELS", "*:ERROR")
     return fake_picamera2.board
 
@@ -63,6 +67,8 @@ def test_fake_has_the_real_signatures(file, name):
         ("imx219", CameraMode(3280, 2464, 15), (3280, 2464), (3280, 2464), 15, 74.2),
         ("imx708", None, (2304, 1296), (2304, 1296), 30, 76.0),
         ("imx708", CameraMode(4608, 2592, 120), (2304, 1296), (2304, 1296), 56.03, 76.0),
+        ("imx708_noir", None, (2304, 1296), (2304, 1296), 30, 76.0),
+        ("imx708_wide", None, (2304, 1296), (2304, 1296), 30, 106.8),
         ("imx708_wide_noir", None, (2304, 1296), (2304, 1296), 30, 106.8),
         ("imx477", None, (2028, 1520), (2028, 1520), 30, None),
     ],
@@ -78,13 +84,19 @@ def test_whole_view_at_a_fixed_rate(board, model, wanted, sensor_px, frame_px, r
     assert ("LensPosition" in configuration["controls"]) == model.startswith("imx708")
 
 
-def test_frames_are_the_cameras_own_buffers_with_the_sensors_time(board, monkeypatch):
+def test_frames_are_the_luminance_alone_with_the_sensors_time(board, monkeypatch):
     monkeypatch.setattr("foveal.device.sources.webcam._MAX_DRIVER_DELAY_S", PATIENCE_S)
     with open_source("0") as source:
         for frame in itertools.islice(source, 12):
-            assert np.shares_memory(frame.image, board.requests[-1].buffer)
+            assert frame.image.max() < 255
             assert frame.time_s == board.requests[-1].stamp_ns / 1e9
     assert {request.release_count for request in board.requests} == {1}
+
+
+def test_module_with_its_cable_upwards_can_be_turned(board):
+    with open_source("camera:imx219", rotate=180) as source:
+        image = next(iter(source)).image
+    assert (image[-1, -1], image[0, 0]) == (0, 1)
 
 
 def test_kept_pictures_neither_change_nor_starve_the_camera(board):
@@ -119,9 +131,10 @@ def test_camera_that_never_sends_is_closed(board):
 
 
 def test_usb_cameras_are_left_to_opencv(board):
-    assert [pi_camera.is_camera_module(index) for index in (0, 1)] == [True, False]
-    board.model = None
-    assert not pi_camera.is_camera_module(0)
+    assert [(camera.name, camera.module) for camera in cameras.list_cameras()] == [
+        ("imx219", True),
+        ("C920", False),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -140,8 +153,8 @@ def test_broken_picamera2_comes_with_advice_and_spares_a_webcam(board, monkeypat
     with pytest.raises(FovealError, match=advice):
         open_source("0")
     assert advice in check_picamera2().fix
-    monkeypatch.setattr(pi_camera, "is_usb_camera", lambda index: True)
-    assert not pi_camera.is_camera_module(0)
+    monkeypatch.setattr(cameras, "is_usb_camera", lambda number: True)
+    assert cameras.find_camera("8").name == "C920"
 
 
 @pytest.mark.parametrize(("setup", "fov_deg"), [({}, 74.1), ({"fov_deg": 60.0}, 60)])
