@@ -77,9 +77,18 @@ def describe_cameras(cameras: list[Camera]) -> str:
     return ", ".join(str(camera) for camera in cameras if not camera.infrared) or "none"
 
 
-def find_camera(text: str) -> Camera:
-    """By its number, by `camera:` and a part of its name, or by its node on Linux."""
+def find_camera(text: str, same_as: str | None = None) -> Camera:
+    """By its number, by `camera:` and a part of its name, or by its node on Linux.
+
+    `same_as` is the name that it had when it was last open. Plugged in again, it may get another number,
+    and another camera may have its old one.
+    """
     cameras = list_cameras()
+    if cameras and same_as and _NUMBER.fullmatch(text) and same_as != _unnamed(int(text)).name:
+        namesakes = [camera for camera in cameras if camera.name == same_as]
+        if not namesakes:
+            raise FovealError(f"{same_as} is unplugged. Plug it in, or start Foveal again to use another.")
+        return min(namesakes, key=lambda camera: (camera.number != int(text), camera.infrared))
     if text.lower().startswith(NAME_PREFIX):
         return _by_name(text[len(NAME_PREFIX) :].strip(), cameras)
     if _NUMBER.fullmatch(text):
@@ -96,6 +105,10 @@ def find_camera(text: str) -> Camera:
     if cameras:
         raise FovealError(f"There is no camera {text}. Cameras here: {describe_cameras(cameras)}.")
     # A sandbox may hide the list and still allow the camera.
+    return _unnamed(number)
+
+
+def _unnamed(number: int) -> Camera:
     return Camera(number, f"number {number}")
 
 

@@ -18,7 +18,7 @@ from ...common.errors import FovealError
 from ...common.limits import MAX_PICTURE_PIXELS
 from ...common.quiet import native_stderr_silenced
 from ...common.tables import Row, read_table
-from .cameras import find_camera, names_camera
+from .cameras import Camera, find_camera, names_camera
 from .pi_camera import PiCamera
 from .picture import AS_IT_IS, Orientation, Pixels, as_image
 from .video import VideoFile
@@ -117,7 +117,12 @@ def prepare_source(
 
 
 def open_source(
-    text: str | Path, camera_mode: CameraMode | None = None, *, rotate: int = 0, flip: bool | None = False
+    text: str | Path,
+    camera_mode: CameraMode | None = None,
+    *,
+    rotate: int = 0,
+    flip: bool | None = False,
+    same_as: str | None = None,
 ) -> Source:
     """Open what the user named.
 
@@ -125,17 +130,18 @@ def open_source(
         camera_mode: With None, a camera gets the best one for its kind.
         rotate: Turn each frame clockwise by 90, 180 or 270 degrees.
         flip: Then swap its left and right, which undoes a camera's mirroring.
+        same_as: The `name` of the camera that this last opened, to find it again under another number.
     """
     orientation = Orientation.of(rotate, flip)
-    source = _open_as_stored(text, camera_mode)
+    source = (
+        _open_camera(find_camera(str(text), same_as), camera_mode) if names_camera(text) else _open_path(text)
+    )
     if orientation == AS_IT_IS:
         return source
     return replace(source, frames=(frame.turned(orientation) for frame in source))
 
 
-def _open_as_stored(text: str | Path, camera_mode: CameraMode | None) -> Source:
-    if names_camera(text):
-        return _open_camera(str(text), camera_mode)
+def _open_path(text: str | Path) -> Source:
     path = Path(text)
     if "://" in str(text):
         raise FovealError(f"{text} is a URL, and Foveal opens no connections. Give {_SOURCE_KINDS}.")
@@ -259,8 +265,7 @@ def _open_video(path: Path) -> Source:
     return Source(frames, video.frame_count, video.close, rate_hz=video.rate_hz)
 
 
-def _open_camera(text: str, wanted: CameraMode | None) -> Source:
-    found = find_camera(text)
+def _open_camera(found: Camera, wanted: CameraMode | None) -> Source:
     camera = (PiCamera if found.module else Webcam)(found.number, wanted)
     infrared = (
         f"Camera {found} seems to be an infrared one, for face login. `foveal doctor` lists the others."

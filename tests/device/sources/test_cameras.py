@@ -97,6 +97,13 @@ def test_wrong_choice_lists_the_right_ones(laptop, text, message):
         find_camera(text)
 
 
+def test_camera_is_found_again_under_another_number_and_never_swapped(laptop):
+    assert find_camera("0", same_as="HD Pro Webcam C920").number == 4
+    (laptop / "video4").write_bytes(b"")
+    with pytest.raises(FovealError, match="C920 is unplugged"):
+        find_camera("0", same_as="HD Pro Webcam C920")
+
+
 @pytest.mark.parametrize("platform", ["win32", "darwin"])
 def test_names_elsewhere_come_from_opencv(monkeypatch, platform):
     names = ["Ann's iPhone Camera", "Integrated IR Camera", "Integrated Camera", "Integrated Camera 2"]
