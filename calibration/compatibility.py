@@ -1,6 +1,7 @@
 """Does a profile fit here? Every rule that says no is in this file."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -51,7 +52,7 @@ def mismatches(profile: Profile | None, now: Conditions) -> list[Mismatch]:
 
 def _of_camera(profile: Profile, now: Conditions) -> Iterator[Mismatch]:
     made = profile.hardware
-    if made.camera_name and now.camera_name and made.camera_name != now.camera_name:
+    if _is_named(made.camera_name) and _is_named(now.camera_name) and made.camera_name != now.camera_name:
         text = f"The profile was made with the camera {made.camera_name}, not {now.camera_name}."
         yield Mismatch(Severity.LESS_ACCURATE, text)
     if made.frame_px and now.frame_px and made.frame_px != now.frame_px:
@@ -62,6 +63,11 @@ def _of_camera(profile: Profile, now: Conditions) -> Iterator[Mismatch]:
     if now.mirrored:
         text = "The face looks like the mirror image of the profile's, which would swap left and right."
         yield Mismatch(Severity.WRONG, text)
+
+
+def _is_named(camera_name: str | None) -> bool:
+    """Where a system gives no names, a camera goes by its number, which says nothing of it."""
+    return bool(camera_name) and not re.fullmatch(r"number \d+", camera_name or "")
 
 
 def _of_screen(profile: Profile, now: Conditions) -> Iterator[Mismatch]:

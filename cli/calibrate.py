@@ -12,7 +12,6 @@ from ..common.errors import FovealError
 from .options import (
     daemon_options,
     given_flags,
-    mirrored_option,
     model_options,
     refuse_flags,
     setup_from,
@@ -43,13 +42,10 @@ _ROUTINE_CHOICES = ("targets", "pace", "head_turns", "save_frames", "eye", "limi
     type=click.Path(path_type=Path),
     help="Fit saved pictures instead. Columns: image, and x and y (0 to 1) of where the person looked.",
 )
-@mirrored_option
 @daemon_options
 @setup_options
 @model_options
-def command(
-    saved_targets: Path | None, add: bool, touch_up: bool, check: bool, mirrored: bool | None, **flags: Any
-) -> None:
+def command(saved_targets: Path | None, add: bool, touch_up: bool, check: bool, **flags: Any) -> None:
     """Calibrate in about 15 seconds, in your browser.
 
     It uses the daemon that is running, or starts one. A profile of the same name is replaced only if the
@@ -60,10 +56,8 @@ def command(
         raise click.UsageError(f"Give either --{modes[0]} or --{modes[1]}.")
     mode = modes[0] if modes else "replace"
     if saved_targets is not None:
-        _calibrate_from(saved_targets, mode, bool(mirrored), flags)
+        _calibrate_from(saved_targets, mode, flags)
         return
-    if mirrored:
-        raise click.UsageError("--mirrored is for --from. Turn a camera's mirroring off in its own settings.")
 
     from .live_calibration import calibrate_live
 
@@ -73,7 +67,7 @@ def command(
     calibrate_live(config, flags, choices, open_browser=not no_browser)
 
 
-def _calibrate_from(targets: Path, mode: str, mirrored: bool, flags: dict[str, Any]) -> None:
+def _calibrate_from(targets: Path, mode: str, flags: dict[str, Any]) -> None:
     from tqdm import tqdm
 
     from ..calibration.acceptance import WorseError, describe_left_out
@@ -83,7 +77,7 @@ def _calibrate_from(targets: Path, mode: str, mirrored: bool, flags: dict[str, A
     from ..calibration.store import DEFAULT_PROFILE, profile_path
     from ..common.tables import read_targets
     from ..device import Setup, Tracker
-    from ..device.sources import read_frame
+    from ..device.sources import Orientation, read_frame
 
     profile = flags.pop("profile")
     profile = DEFAULT_PROFILE if profile is None else profile
@@ -91,6 +85,7 @@ def _calibrate_from(targets: Path, mode: str, mirrored: bool, flags: dict[str, A
     network = {name: flags.pop(name) for name in ("model", "backend")}
     eye, limit_deg, keep_if_worse = (flags.pop(name) for name in ("eye", "limit_deg", "keep_if_worse"))
     Plan.choose(mode=mode, eye=eye, limit_deg=limit_deg)
+    orientation = Orientation.of(flags.pop("rotate") or 0, flags.pop("flip"))
     del flags["token"]  # It may come from the environment, unasked.
     refuse_flags(given_flags(flags), "it is for the live routine, not for --from")
     if mode == "replace":
@@ -102,7 +97,7 @@ def _calibrate_from(targets: Path, mode: str, mirrored: bool, flags: dict[str, A
 
     def pictures() -> Iterator[tuple[Any, tuple[float, float]]]:
         for row in tqdm(read_targets(targets), unit="picture", disable=None, delay=1, leave=False):
-            frame = read_frame(row.image).flipped() if mirrored else read_frame(row.image)
+            frame = read_frame(row.image).turned(orientation)
             if frame.problem:
                 tqdm.write(frame.problem, file=sys.stderr)
             yield frame.image, (row.x, row.y)

@@ -3,13 +3,21 @@
 import os
 import sys
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..common.errors import FovealError
-from .options import camera_mode_option, config_option, given_flags, model_options, source_option
+from .options import (
+    camera_mode_option,
+    config_option,
+    given_flags,
+    model_options,
+    orientation_options,
+    source_option,
+)
 
 if TYPE_CHECKING:
     from ..device.doctor.finding import Finding
@@ -20,6 +28,7 @@ if TYPE_CHECKING:
 @click.command(epilog="Example: foveal doctor --source 1")
 @source_option
 @camera_mode_option
+@orientation_options
 @click.option(
     "--seconds", type=click.IntRange(1, 600), default=3, show_default=True, help="How long to watch."
 )
@@ -57,7 +66,10 @@ def command(seconds: int, config: Path | None, **flags: Any) -> None:
         tracker = Tracker(LAPTOP_SCREEN_MM, model=settings.model, backend=settings.backend)
     except FovealError as error:
         raise FovealError("The camera can be checked once the models load: see above.") from error
-    trial = picture.try_camera(lambda: open_source(settings.source, settings.camera_mode), tracker, seconds)
+    opener = partial(
+        open_source, settings.source, settings.camera_mode, rotate=settings.rotate, flip=settings.flip
+    )
+    trial = picture.try_camera(opener, tracker, seconds)
     problem_count += _show(picture.judge(trial))
     # After the work, which is when a weak supply or a hot board shows.
     if state := PiState.read():

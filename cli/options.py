@@ -76,15 +76,25 @@ setup_options = _together(
     click.option("--fov-deg", type=float, help="Its diagonal field of view.  [default: 72]"),
 )
 
-mirrored_option = click.option(
-    "--mirrored/--unmirrored",
-    default=None,
-    help="Whether left and right are swapped, as selfie cameras do.  [default: unmirrored]",
+orientation_options = _together(
+    click.option(
+        "--rotate",
+        type=int,
+        metavar="90|180|270",
+        help="Turn each frame clockwise, for a camera that is upside down or on its side.",
+    ),
+    click.option(
+        "--flip/--no-flip",
+        "--mirrored/--unmirrored",
+        "flip",
+        default=None,
+        help="Then swap left and right, to undo the mirroring of a selfie camera.",
+    ),
 )
 
 # The defaults are the daemon's own, which its settings file may change.
 source_option = click.option(
-    "--source", help="A camera's number, or a video or images to replay.  [default: 0]"
+    "--source", help="A camera's number or camera:NAME, or a video or images to replay.  [default: 0]"
 )
 camera_mode_option = click.option(
     "--camera-mode",
@@ -101,6 +111,7 @@ daemon_options = _together(
     source_option,
     click.option("--loop", is_flag=True, help="Replay the source again and again."),
     camera_mode_option,
+    orientation_options,
     click.option("--port", type=int, help="With 0, any that is free.  [default: 8765]"),
     click.option(
         "--host", help="The address to listen on. Any but loopback needs a token.  [default: 127.0.0.1]"

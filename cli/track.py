@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from .options import mirrored_option, model_options, refuse_flags, setup_from, setup_options
+from .options import model_options, orientation_options, refuse_flags, setup_from, setup_options
 
 
 @click.command(epilog="Example: foveal track clip.mp4 --profile desk --output gaze.csv")
@@ -31,7 +31,7 @@ from .options import mirrored_option, model_options, refuse_flags, setup_from, s
     type=click.Path(dir_okay=False, path_type=Path),
     help="Also save the frames with the eyes and the gaze drawn on them.",
 )
-@mirrored_option
+@orientation_options
 @setup_options
 @model_options
 def command(
@@ -40,7 +40,8 @@ def command(
     record: Path | None,
     profile: str | None,
     overlay: Path | None,
-    mirrored: bool | None,
+    rotate: int | None,
+    flip: bool | None,
     backend: str,
     model: Path | None,
     **settings: Any,
@@ -66,7 +67,14 @@ def command(
     outputs = Outputs(output, record, overlay)
     given_setup = {name: value for name, value in settings.items() if value is not None}
     counts = track_source(
-        tracker, source, outputs, given_setup=given_setup, profile_name=profile, mirrored=mirrored, warn=warn
+        tracker,
+        source,
+        outputs,
+        given_setup=given_setup,
+        profile_name=profile,
+        rotate=rotate or 0,
+        mirrored=flip,
+        warn=warn,
     )
     reasons = "".join(f", {count} {reason}" for reason, count in counts.most_common() if reason)
     click.echo(f"Wrote {outputs}: {counts[None]} of {counts.total()} valid{reasons}.", err=True)

@@ -21,7 +21,7 @@ from ...calibration.store import delete_profile, purge_profile, undo_profile
 from ...common.errors import FovealError
 from ..calibrator import Calibrator
 from ..model import Model
-from ..sources import Source, names_camera, open_source
+from ..sources import Source, open_source, prepare_source
 from ..sources.feed import Feed
 from ..sources.webcam import CameraMode
 from ..stream.messages import API_VERSION, Message, Notice
@@ -54,9 +54,8 @@ class Daemon:
 
     def __init__(self, settings: Settings, opener: Callable[[], Source] | None = None) -> None:
         """`opener` opens a source of the caller's own, in place of the one that the settings name."""
-        if opener is None and not names_camera(settings.source):
-            # A camera may yet be plugged in, but a wrong path will stay wrong.
-            open_source(settings.source).close()
+        if opener is None:
+            prepare_source(settings.source)
         self.settings = settings
         self.stream = Broadcast()
         self.client_count = 0
@@ -193,7 +192,14 @@ class Daemon:
 
     def _open_source(self) -> Source:
         self._opened_mode = self._camera_mode()
-        return open_source(self.settings.source, self._opened_mode)
+        settings = self.settings
+        return open_source(
+            settings.source,
+            self._opened_mode,
+            rotate=settings.rotate,
+            flip=settings.flip,
+            same_as=self._feed.name,
+        )
 
     async def _prepare(self, request: CalibrationRequest) -> PreparedRun:
         if self._feed.state != "running":
@@ -281,6 +287,7 @@ class Daemon:
             *(keeper.in_use.revision, keeper.in_use.problem, keeper.listed_screens_mm),
             *(keeper.folder_stamp, keeper.failed_run),
             *(recorder, recorder and recorder.problem),
+            feed.warnings,
         )
         if news != self._last_news:
             self._last_news = news

@@ -18,6 +18,8 @@ from ...calibration.screens import OtherScreen
 from ...common.errors import FovealError
 from ...common.plane import Size, parse_place, parse_size
 from ..model import SHIPPED_NAMES
+from ..sources.cameras import NAME_PREFIX
+from ..sources.picture import ROTATIONS_DEG
 from ..sources.webcam import CameraMode
 from ..stream.messages import DEFAULT_PORT
 
@@ -40,6 +42,8 @@ class Settings:
     source: str = "0"
     loop: bool = False
     camera_mode: CameraMode | None = None
+    rotate: int = 0
+    flip: bool = False
     host: str = "127.0.0.1"
     port: int = DEFAULT_PORT
     token: str | None = field(default=None, repr=False)
@@ -108,9 +112,9 @@ def _relative_to(folder: Path, name: str, value: Any) -> Any:
         return value
     if isinstance(value, Path):
         return folder / value
-    if (name == "source" and not value.isdigit() and "://" not in value) or (
-        name == "profile" and ("/" in value or os.sep in value)
-    ):
+    if name == "source" and (value.isdigit() or value.lower().startswith(NAME_PREFIX) or "://" in value):
+        return value
+    if name == "source" or (name == "profile" and ("/" in value or os.sep in value)):
         return str(folder.absolute() / Path(value).expanduser())
     return value
 
@@ -164,8 +168,12 @@ def _address(value: Any) -> str:
 
 
 _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
-    "source": (lambda value: _text(str(_exactly(str, int)(value))), "a camera's number or a path"),
-    **dict.fromkeys(("loop", "lsl", "lsl_network"), (_exactly(bool), "true or false")),
+    "source": (
+        lambda value: _text(str(_exactly(str, int)(value))),
+        "a camera's number, camera:NAME or a path",
+    ),
+    **dict.fromkeys(("loop", "flip", "lsl", "lsl_network"), (_exactly(bool), "true or false")),
+    "rotate": (_exactly(int, allowed=ROTATIONS_DEG.__contains__), "0, 90, 180 or 270"),
     "camera_mode": (_camera_mode, 'like "1280x720" or "1280x720@30"'),
     **dict.fromkeys(
         ("host", "open_gaze_host"), (_address, 'an IP address, such as "127.0.0.1" or "0.0.0.0"')

@@ -93,12 +93,13 @@ def test_kill_during_a_save_keeps_the_old_profile_and_its_pictures_do_not_linger
     shutil.copy(FORMAT_1, path)
     assert subprocess.run([sys.executable, "-c", KILLED_SAVE, FORMAT_1]).returncode == 9
     assert path.read_bytes() == FORMAT_1.read_bytes()
-    (partial,) = set(path.parent.iterdir()) - {path}
+    killed = set(path.parent.iterdir()) - {path}
+    partial = min(killed)
 
     stale = shutil.copy(partial, partial.with_name(partial.name.replace("desk", "sofa")))
     os.utime(stale, (0, 0))
     Profile.load(path).save("desk")
-    assert set(path.parent.iterdir()) == {path, previous_path(path), partial}, (
+    assert set(path.parent.iterdir()) == {path, previous_path(path), *killed}, (
         "a recent one may be another daemon's"
     )
     purge_profile("desk")

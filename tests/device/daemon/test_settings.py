@@ -69,3 +69,11 @@ def test_command_that_cannot_start_says_why(arguments, complaint):
     result = CliRunner().invoke(main, arguments)
     assert result.exit_code in (1, 2)
     assert complaint in result.output
+
+
+def test_camera_name_and_orientation_come_from_the_file(tmp_path):
+    (tmp_path / "a.toml").write_text('source = "camera:C920"\nrotate = 180\nflip = true')
+    settings = load_settings(tmp_path / "a.toml", {})
+    assert (settings.source, settings.rotate, settings.flip) == ("camera:C920", 180, True)
+    with pytest.raises(FovealError, match="--rotate must be 0, 90, 180 or 270"):
+        load_settings(None, {"rotate": 45})
