@@ -7,9 +7,10 @@ from typing import Any
 import click
 
 from .options import EXISTING_FILE
+from .report import span_options
 
 
-def _resolution(text: str) -> tuple[int, int]:
+def resolution(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"([1-9]\d{1,4}) ?[xX\N{MULTIPLICATION SIGN}] ?([1-9]\d{1,4})", text)
     if match is None:
         raise ValueError(f"{text!r} is not like 1920x1080")
@@ -31,11 +32,19 @@ def _resolution(text: str) -> tuple[int, int]:
 @click.option("--task", required=True, help="Letters and digits.")
 @click.option("--session", help="Letters and digits.")
 @click.option("--run", type=click.IntRange(0, 9999), default=1, show_default=True)
-@click.option("--screen-px", required=True, type=_resolution, metavar="WxH", help="The screen's resolution.")
-def command(recording: Path, output: Path, **choices: Any) -> None:
+@click.option("--screen-px", required=True, type=resolution, metavar="WxH", help="The screen's resolution.")
+@click.option("--participant", help="Only the trials of this participant, if the recording has several.")
+@span_options
+def command(
+    recording: Path, output: Path, participant: str | None, from_s: float, to_s: float, **choices: Any
+) -> None:
     """Add a recording to a BIDS data set."""
-    from ..device.analysis.bids import export_bids
+    from ..device.analysis.bids import export_bids, participants_span
+    from ..device.analysis.cautions import cautions
     from ..device.analysis.take import load_take
 
-    folder = export_bids(load_take(recording), output, **choices)
-    click.echo(f"Wrote to {folder}.", err=True)
+    take = participants_span(load_take(recording).between(from_s, to_s), participant)
+    folder = export_bids(take, output, **choices)
+    for caution in cautions(take):
+        click.echo(f"Warning: {caution}", err=True)
+    click.echo(f"Wrote to {folder}. Profile: {'; then '.join(map(str, take.profiles))}.", err=True)

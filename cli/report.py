@@ -5,7 +5,13 @@ from pathlib import Path
 
 import click
 
-from .options import EXISTING_FILE
+from .options import EXISTING_FILE, Command
+
+
+def span_options(command: Command) -> Command:
+    to_s = click.option("--to-s", type=float, default=math.inf, help="Leave out what came after this second.")
+    from_s = click.option("--from-s", default=-math.inf, help="Leave out what came before this second.")
+    return from_s(to_s(command))
 
 
 @click.command(epilog="Example: foveal report gaze.csv --stimulus page.png --from-s 10 --to-s 25")
@@ -17,15 +23,17 @@ from .options import EXISTING_FILE
     help="[default: beside the recording]",
 )
 @click.option("--stimulus", type=EXISTING_FILE, help="A picture of what the screen showed.")
-@click.option("--from-s", type=float, default=-math.inf, help="Leave out what came before this second.")
-@click.option("--to-s", type=float, default=math.inf, help="Leave out what came after this second.")
-def command(recording: Path, output: Path | None, stimulus: Path | None, from_s: float, to_s: float) -> None:
+@click.option("--trial", type=int, metavar="N", help="Only this trial, counted from 1, with its areas.")
+@span_options
+def command(
+    recording: Path, output: Path | None, stimulus: Path | None, trial: int | None, from_s: float, to_s: float
+) -> None:
     """Draw a recording and its data quality on one page."""
-    from ..device.analysis.report import write_report
+    from ..device.analysis.report import trial_span, write_report
     from ..device.analysis.take import load_take
-    from ..device.sources import read_image
 
-    output = output or recording.with_suffix(".html")
-    picture = read_image(stimulus) if stimulus else None
-    write_report(load_take(recording).between(from_s, to_s), recording.name, output, picture)
+    output, take, title = output or recording.with_suffix(".html"), load_take(recording), recording.name
+    if trial is not None:
+        take, title = trial_span(take, trial), f"{title}, trial {trial}"
+    write_report(take.between(from_s, to_s), title, output, stimulus)
     click.echo(f"Wrote {output}.", err=True)

@@ -10,6 +10,7 @@ import bids_validator_deno
 import pytest
 from deno import find_deno_bin
 from made_up_recording import MARKER, write_recording
+from scripted_recording import Script
 
 from foveal.device.analysis.bids import _tsv
 from foveal.device.analysis.take import load_take
@@ -30,6 +31,10 @@ def read_rows(path):
 
 def test_validator_accepts_the_data_set(export, recording, tmp_path):
     export()
+    script = (
+        Script().start(conditions={"cue": "+", "n": 2}, stimulus="a.png").look(0.5, 0.5, 1).end().mark("x")
+    )
+    assert export("--run", 3, path=script.save(tmp_path / "trials.csv")).exit_code == 0
     lines = recording.read_bytes().splitlines(keepends=True)
     recording.write_bytes(b"".join(line for line in lines if not line.startswith((b"marker", b"calib"))))
     assert export("--run", 2).exit_code == 0
@@ -40,7 +45,7 @@ def test_validator_accepts_the_data_set(export, recording, tmp_path):
     environment = os.environ | {"DENO_NO_UPDATE_CHECK": "1", "DENO_DIR": str(tmp_path / "deno")}
     verdict = json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE).stdout)
     assert [issue for issue in verdict["issues"]["issues"] if issue["severity"] == "error"] == []
-    assert verdict["summary"]["totalFiles"] == 13
+    assert verdict["summary"]["totalFiles"] == 19
 
 
 def test_samples_events_and_quality_are_the_recordings(export, recording, tmp_path):

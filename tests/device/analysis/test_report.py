@@ -129,7 +129,7 @@ def test_recording_with_no_gaze_still_has_a_report(foveal, recording):
         (",1,,0.", ",TRUE,,0.", "line 6.*'TRUE' is not 1 or 0"),
         ("sample,1000.2,", "sample,1000.0,", "line 9.*not later"),
         ("500.0,", "nan,", "line 6.*out of range"),
-        ('""setup""', '""other""', "status or calibration rows"),
+        ('""setup""', '""other""', "status, calibration or trial rows"),
     ],
 )
 def test_damaged_recording_is_refused(foveal, recording, old, new, complaint):
@@ -141,5 +141,5 @@ def test_damaged_recording_is_refused(foveal, recording, old, new, complaint):
 def test_empty_span_and_huge_file_are_refused(foveal, recording):
     assert "The recording lasts 8.1 s" in foveal("report", recording, "--from-s", 60).output
     with recording.open("ab") as file:
-        file.truncate(300 * 2**20)
-    assert "larger than the 256 MB" in foveal("report", recording).output
+        file.truncate(600 * 2**20)
+    assert "larger than the 512 MB" in foveal("report", recording).output
