@@ -116,7 +116,8 @@ def _contents(
         "ScreenResolution": screen_px,
         "ScreenSize": [side_mm / 1000 for side_mm in take.screen_mm],
     }
-    codes = code_columns(take.trials, ("onset", "duration", *_TRIAL_COLUMNS))
+    names = (name for trial in take.trials for name in trial.codes)
+    codes = code_columns(names, ("onset", "duration", *_TRIAL_COLUMNS))
     # The experiment's own trial_type fills BIDS's column of that name.
     codes.pop("trial_type", None)
     trial_columns = _TRIAL_COLUMNS if take.trials else {}

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -105,9 +105,9 @@ class TrialReader:
         return self._trials
 
 
-def code_columns(trials: Sequence[Trial], taken: Collection[str]) -> dict[str, str]:
+def code_columns(names: Iterable[str], taken: Collection[str]) -> dict[str, str]:
     """For each condition and result, its column in a table that has others already."""
-    names = dict.fromkeys(name for trial in trials for name in trial.codes)
+    names = dict.fromkeys(names)
     columns: dict[str, str] = {}
     for name in names:
         column = name
