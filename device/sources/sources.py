@@ -21,7 +21,6 @@ from ...common.tables import Row, read_table
 from .cameras import Camera, find_camera, names_camera
 from .pi_camera import PiCamera
 from .picture import AS_IT_IS, Orientation, Pixels, as_image
-from .video import VideoFile
 from .webcam import CameraMode, Webcam, ask_permission
 
 MAX_IMAGE_FILE_BYTES = 256 * 2**20
@@ -122,6 +121,7 @@ def open_source(
     *,
     rotate: int = 0,
     flip: bool | None = False,
+    rate_hz: float | None = None,
     same_as: str | None = None,
 ) -> Source:
     """Open what the user named.
@@ -130,37 +130,51 @@ def open_source(
         camera_mode: With None, a camera gets the best one for its kind.
         rotate: Turn each frame clockwise by 90, 180 or 270 degrees.
         flip: Then swap its left and right, which undoes a camera's mirroring.
+        rate_hz: Time a video's or a folder's frames at this rate, whatever it says itself.
         same_as: The `name` of the camera that this last opened, to find it again under another number.
     """
     orientation = Orientation.of(rotate, flip)
-    source = (
-        _open_camera(find_camera(str(text), same_as), camera_mode) if names_camera(text) else _open_path(text)
-    )
+    if not names_camera(text):
+        source = _open_path(text, rate_hz)
+    elif rate_hz:
+        raise FovealError("A camera times its own frames, so leave out --rate-hz.")
+    else:
+        source = _open_camera(find_camera(str(text), same_as), camera_mode)
     if orientation == AS_IT_IS:
         return source
     return replace(source, frames=(frame.turned(orientation) for frame in source))
 
 
-def _open_path(text: str | Path) -> Source:
+def _open_path(text: str | Path, rate_hz: float | None) -> Source:
     path = Path(text)
     if "://" in str(text):
         raise FovealError(f"{text} is a URL, and Foveal opens no connections. Give {_SOURCE_KINDS}.")
     if text and path.is_dir():
-        return _open_folder(path)
+        return _timed(_open_folder(path), rate_hz)
     if not path.is_file():
         raise FovealError(f"There is no file or folder {str(text)!r}. Give {_SOURCE_KINDS}.")
     if _IMAGE_SUFFIX.fullmatch(path.suffix):
-        return _open_image(path)
+        return _timed(_open_image(path), rate_hz)
     if _TABLE_SUFFIX.fullmatch(path.suffix):
-        return _open_list(path)
+        return _timed(_open_list(path), rate_hz)
     if _VIDEO_SUFFIX.fullmatch(path.suffix):
-        return _open_video(path)
+        return _open_video(path, rate_hz)
     raise FovealError(f"{path} is not a kind of file that Foveal reads. Give {_SOURCE_KINDS}.")
+
+
+def _timed(stills: Source, rate_hz: float | None) -> Source:
+    if rate_hz is None:
+        return stills
+    frames = (replace(frame, time_s=index / rate_hz) for index, frame in enumerate(stills))
+    return replace(stills, frames=frames, rate_hz=rate_hz)
 
 
 def read_image(path: Path | str) -> Array:
     """The picture as uint8, BGR or grey, turned upright by its EXIF orientation. Alpha is dropped."""
     path = Path(path)
+    # A GIF may be either.
+    if _VIDEO_SUFFIX.fullmatch(path.suffix) and path.suffix.lower() != ".gif":
+        raise FovealError(f"{path} is a video, where one picture is needed. Save its frames as images.")
     try:
         if path.stat().st_size > MAX_IMAGE_FILE_BYTES:
             raise FovealError(f"{path} is larger than the {MAX_IMAGE_FILE_BYTES >> 20} MB an image may be.")
@@ -256,13 +270,14 @@ def _listed_times_s(rows: list[Row]) -> Sequence[float | None]:
     return times_s
 
 
-def _open_video(path: Path) -> Source:
-    video = VideoFile(path)
-    if video.pixel_count > MAX_PICTURE_PIXELS:
-        video.close()
-        raise _too_many_pixels(path)
-    frames = (Frame(image, time_s, str(index)) for index, (image, time_s) in enumerate(video))
-    return Source(frames, video.frame_count, video.close, rate_hz=video.rate_hz)
+def _open_video(path: Path, rate_hz: float | None) -> Source:
+    # PyAV takes 20 MB that a camera does not need. Beside OpenCV's FFmpeg, macOS complains of classes twice.
+    with native_stderr_silenced():
+        from .video import VideoFile
+
+    video = VideoFile(path, rate_hz)
+    frames = (Frame(pixels, time_s, str(index)) for index, (pixels, time_s) in enumerate(video))
+    return Source(frames, video.frame_count, video.close, rate_hz=video.rate_hz, warnings=video.warnings)
 
 
 def _open_camera(found: Camera, wanted: CameraMode | None) -> Source:

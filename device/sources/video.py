@@ -1,109 +1,154 @@
-"""Decoding a video file, with its own timestamps, and noticing when it ends too soon."""
+"""Decoding a video file with its own times, orientation and shape, and noticing when it ends too soon."""
 
-import os
+import itertools
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-import cv2
+import av
+from av.container import InputContainer
+from av.error import FFmpegError, InvalidDataError
+from av.format import Flags
 
-from ...common.arrays import Array
 from ...common.errors import FovealError
-from ...common.quiet import native_stderr_silenced
+from ...common.limits import MAX_PICTURE_PIXELS
+from .picture import Pixels
+from .video_pictures import VideoPictures
+from .video_times import ASSUMED_RATE_HZ, RATE_REMEDY, increasing
 
-_FALLBACK_RATE_HZ = 30.0
-# A container's stated length is an estimate, and its sound may outlast its pictures.
+# A container's stated length is an estimate.
 _LENGTH_TOLERANCE_S = 0.5
-_READS_PAST_A_FAILURE = 100
-_MAX_PIXEL_ASPECT = 3.0
-_FFMPEG_QUIET = "-8"
+# With no rate stated, FFmpeg may take a clock's millisecond for the time between frames.
+_MAX_RATE_HZ = 999
+# FFmpeg gives a raw stream this rate if its own header has none. No camera has it.
+_UNSTATED_RATE_HZ = 1009
+_OPTIONS = {"protocol_whitelist": "file", "framerate": str(_UNSTATED_RATE_HZ)}
+# Camcorders' tags are seldom UTF-8, which PyAV minded until version 19.
+_LENIENCE: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 class VideoFile:
-    """Iterates once over upright BGR pictures of square pixels, and their times, which always increase."""
+    """Iterates once over upright pictures of square pixels, and their times, which always increase.
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._capture = _open_capture(path)
-        if not self._capture.isOpened():
-            raise FovealError(f"{path} is damaged, cut short or not a video that can be decoded.")
-        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-        rate_hz = self._capture.get(cv2.CAP_PROP_FPS)
-        stated_count = self._capture.get(cv2.CAP_PROP_FRAME_COUNT)
-        self.rate_hz = rate_hz if rate_hz > 0 else _FALLBACK_RATE_HZ
-        self.frame_count = int(stated_count) if stated_count > 0 else None
-        self.pixel_count = int(
-            self._capture.get(cv2.CAP_PROP_FRAME_WIDTH) * self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
-        )
-        self._stretch = _stretch_to_square_pixels(self._capture)
+    Args:
+        rate_hz: Time the frames at this rate, whatever the file says.
 
-    def __iter__(self) -> Iterator[tuple[Array, float]]:
-        read_count, time_s = 0, 0.0
-        # Each frame waits for the next: the one before a break may be half decoded, and still show a face.
-        held: list[tuple[Array, float]] = []
-        while True:
-            succeeded, picture = self._capture.read()
-            if not succeeded:
-                break
-            stated_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            # Raw streams have no timestamps, and some recorders repeat one.
-            time_s = stated_s if stated_s > time_s or read_count == 0 else time_s + 1 / self.rate_hz
-            read_count += 1
-            yield from held
-            held = [(self._with_square_pixels(picture), time_s)]
-        readable = f"its first {max(read_count - 1, 0)} frames could be read"
-        if read_count == 0 or self._goes_on_after_failure():
-            raise FovealError(f"{self._path} is cut short or damaged: only {readable}.")
-        if self._is_cut_short(read_count, time_s):
+    Attributes:
+        rate_hz: None if the file neither states one nor keeps to one.
+        frame_count: What the file states, or an estimate.
+    """
+
+    def __init__(self, path: Path, rate_hz: float | None = None) -> None:
+        self._path, self._container = path, _open_container(path)
+        stream = self._container.streams.best("video")
+        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+            self.close()
+            raise FovealError(f"{path} holds no pictures that can be decoded.")
+        if stream.codec_context.width * stream.codec_context.height > MAX_PICTURE_PIXELS:
+            self.close()
             raise FovealError(
-                f"{self._path} is cut short, or its sound outlasts its pictures: {readable}, "
-                f"up to {time_s:.1f} s of the {(self.frame_count or 0) / self.rate_hz:.1f} s that it states."
+                f"{path} is larger than {MAX_PICTURE_PIXELS // 10**6} megapixels. Scale it down."
+            )
+        stream.codec_context.options = {"max_pixels": str(MAX_PICTURE_PIXELS)}
+        # JPEGs are decoded apart, and FFmpeg's answer for the first is needed at once.
+        stream.thread_type = "NONE" if stream.codec_context.name == "mjpeg" else "AUTO"
+        self._stream, self._flags = stream, Flags(self._container.format.flags)
+        self._reached_s = 0.0
+        self._damaged = False
+        self.warnings: list[str] = []
+
+        is_raw = Flags.no_timestamps in self._flags
+        stated_hz = float((stream.guessed_rate if is_raw else stream.average_rate) or 0)
+        self.rate_hz = rate_hz or (stated_hz if 0 < stated_hz <= _MAX_RATE_HZ else None)
+        if is_raw and not self.rate_hz:
+            self.rate_hz = ASSUMED_RATE_HZ
+            self.warnings.append(
+                f"{path} holds no times, so {ASSUMED_RATE_HZ:g} frames a second are assumed. {RATE_REMEDY}"
+            )
+        self._steady_hz = self.rate_hz if is_raw else rate_hz
+        self.frame_count = stream.frames or round(self._stated_end_s() * (self.rate_hz or 0)) or None
+
+    def __iter__(self) -> Iterator[tuple[Pixels, float]]:
+        if self._steady_hz:
+            timed = ((pixels, count / self._steady_hz) for count, (pixels, _) in enumerate(self._decode()))
+        else:
+            timed = increasing(self._decode(), self.rate_hz, str(self._path), self.warnings)
+        # Each frame waits for the next: the one before a break may be half decoded, and still show a face.
+        held, given_count = list(itertools.islice(timed, 1)), 0
+        for following in timed:
+            yield held.pop()
+            held.append(following)
+            given_count += 1
+        readable = f"only its first {given_count} frames could be read"
+        if self._damaged or not held:
+            raise FovealError(f"{self._path} is cut short or damaged: {readable}.")
+        if self._reached_s + _LENGTH_TOLERANCE_S < self._stated_end_s():
+            raise FovealError(
+                f"{self._path} is cut short: {readable}, "
+                f"up to {self._reached_s:.1f} s of the {self._stated_end_s():.1f} s that it states."
             )
         yield from held
 
     def close(self) -> None:
-        self._capture.release()
+        self._container.close()
 
-    def _with_square_pixels(self, picture: Array) -> Array:
-        across, down = self._stretch
-        return picture if across == down else cv2.resize(picture, None, fx=across, fy=down)
+    def _decode(self) -> Iterator[tuple[Pixels, float | None]]:
+        """Each picture and its stamp, up to any damage."""
+        stream, started = self._stream, False
+        pictures = VideoPictures(stream)
+        # A broadcast's clock starts anywhere. Other files count from their own start, as their sound does.
+        origin_s = (self._container.start_time or 0) / av.time_base * (Flags.ts_discont in self._flags)
+        # AVI stamps frames in the order of storage, which for these codecs is not that of showing.
+        in_turn = self._container.format.name == "avi" and stream.codec_context.name in ("h264", "hevc")
+        turns: deque[int | None] = deque()
+        try:
+            for packet in self._packets():
+                if in_turn and packet.size:
+                    turns.append(packet.dts)
+                try:
+                    decoded = pictures.decode(packet)
+                except InvalidDataError:
+                    # A stream that was joined midway starts with frames that lean on ones it lacks.
+                    if started:
+                        raise
+                    continue
+                for pixels, stamp in decoded:
+                    started, stamp = True, turns.popleft() if turns else stamp
+                    yield pixels, None if stamp is None else self._seconds(stamp) - origin_s
+        except FFmpegError:
+            self._damaged = True
 
-    def _goes_on_after_failure(self) -> bool:
-        """OpenCV reports a damaged frame just as it reports the end."""
-        return any(self._capture.grab() for _ in range(_READS_PAST_A_FAILURE))
+    def _packets(self) -> Iterator[av.Packet]:
+        """The pictures' packets. The sound's count only towards how much of the file is there."""
+        for packet in self._container.demux():
+            is_video = packet.stream.index == self._stream.index
+            if packet.pts is not None and (is_video or not self._stream.duration):
+                end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                self._reached_s = max(self._reached_s, end_s)
+            if is_video and packet.is_corrupt and Flags.ts_discont not in self._flags:
+                self._damaged = True
+                return
+            if is_video:
+                yield packet
 
-    def _is_cut_short(self, read_count: int, last_time_s: float) -> bool:
-        if self.frame_count is None or read_count >= self.frame_count:
-            return False
-        # At a variable rate the count may be a guess, but the length from which it came is right.
-        if last_time_s + _LENGTH_TOLERANCE_S >= (self.frame_count - 1) / self.rate_hz:
-            return False
-        # A trimmed video counts frames that it holds but does not show.
-        return _count_packets(self._path) < self.frame_count
+    def _stated_end_s(self) -> float:
+        """Zero where FFmpeg only measures or guesses the length."""
+        if self._flags & (Flags.no_timestamps | Flags.ts_discont):
+            return 0.0
+        if self._stream.duration:
+            return self._seconds(self._stream.duration)
+        return (self._container.duration or 0) / av.time_base
 
-
-def _open_capture(path: Path) -> cv2.VideoCapture:
-    # FFmpeg's decoding threads log at any time, so they need its own switch.
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", _FFMPEG_QUIET)
-    # An absolute path cannot pass for a URL, and from a local file FFmpeg follows links to files only.
-    # Naming the backend keeps the path from those that would read it as a pipeline or a pattern.
-    with native_stderr_silenced():
-        return cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
-
-
-def _stretch_to_square_pixels(capture: cv2.VideoCapture) -> tuple[float, float]:
-    """Across and down the upright picture. Camcorders store oblong pixels, which would narrow the face."""
-    width, height = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
-    # Most files state nothing, which reads as zero.
-    if not (height > 0 and 1 / _MAX_PIXEL_ASPECT <= width / height <= _MAX_PIXEL_ASPECT):
-        return 1.0, 1.0
-    on_its_side = capture.get(cv2.CAP_PROP_ORIENTATION_META) % 180 == 90
-    return (1.0, width / height) if on_its_side else (width / height, 1.0)
+    def _seconds(self, stamp: int) -> float:
+        return float(stamp * (self._stream.time_base or 0))
 
 
-def _count_packets(path: Path) -> int:
-    capture = _open_capture(path)
+def _open_container(path: Path) -> InputContainer:
     try:
-        capture.set(cv2.CAP_PROP_FORMAT, -1)  # Read without decoding.
-        return sum(1 for _ in iter(capture.grab, False))
-    finally:
-        capture.release()
+        # An absolute path cannot pass for a URL, and a playlist may then link only to files.
+        return av.open(str(path.absolute()), "r", container_options=_OPTIONS, **_LENIENCE)
+    except PermissionError as error:
+        raise FovealError(f"Cannot read {path}: {error.strerror}.") from error
+    except FFmpegError as error:
+        raise FovealError(f"{path} is damaged, cut short or not a video that can be decoded.") from error
