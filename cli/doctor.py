@@ -22,7 +22,10 @@ from .options import (
 if TYPE_CHECKING:
     from ..device.doctor.finding import Finding
 
-# No check depends on the screen.
+_EFFECTS_NOTE = (
+    "No check can see camera effects. Turn off Center Stage, automatic framing and Eye Contact, which move\n"
+    "the picture or repaint the eyes."
+)
 
 
 @click.command(epilog="Example: foveal doctor --source 1")
@@ -49,20 +52,24 @@ def command(seconds: int, config: Path | None, **flags: Any) -> None:
         ) from error
     from ..device.daemon.settings import load_settings
     from ..device.doctor import picture, system
+    from ..device.doctor.upright import rotation_advice
     from ..device.host.board import PiState, pi_model
-    from ..device.sources import names_camera, open_source
+    from ..device.sources import PERMISSION_PATIENCE_S, names_camera, open_source, prepare_source
 
     settings = load_settings(config, given_flags(flags))
     live = names_camera(settings.source)
-    if not live:
-        open_source(settings.source).close()  # A wrong path is the user's slip, not a finding.
+    # A wrong path is the user's slip, not a finding.
+    prepare_source(settings.source, PERMISSION_PATIENCE_S, click.echo)
 
     problem_count = _show(system.check_models(settings.model, settings.backend))
     if live and sys.platform == "linux":
         problem_count += _show([system.check_linux_cameras()])
+    if live:
+        problem_count += _show([system.check_camera_list()])
     if pi_model():
         problem_count += _show([system.check_picamera2()])
     try:
+        # No check depends on the screen.
         tracker = Tracker(LAPTOP_SCREEN_MM, model=settings.model, backend=settings.backend)
     except FovealError as error:
         raise FovealError("The camera can be checked once the models load: see above.") from error
@@ -70,11 +77,15 @@ def command(seconds: int, config: Path | None, **flags: Any) -> None:
         open_source, settings.source, settings.camera_mode, rotate=settings.rotate, flip=settings.flip
     )
     trial = picture.try_camera(opener, tracker, seconds)
+    if trial.faceless is not None:
+        trial.turning = rotation_advice(tracker, trial.faceless, settings.rotate, settings.flip)
     problem_count += _show(picture.judge(trial))
     # After the work, which is when a weak supply or a hot board shows.
     if state := PiState.read():
         problem_count += _show([system.check_board(state)])
 
+    if live:
+        click.echo(_EFFECTS_NOTE)
     click.echo(f"To fix: {problem_count}." if problem_count else "All is well.")
     if trial.hung:
         os._exit(1)  # Python's own exit would wait for the camera's driver.

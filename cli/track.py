@@ -32,6 +32,12 @@ from .options import model_options, orientation_options, refuse_flags, setup_fro
     help="Also save the frames with the eyes and the gaze drawn on them.",
 )
 @orientation_options
+@click.option(
+    "--rate-hz",
+    type=click.FloatRange(0.01, 1000),
+    metavar="RATE",
+    help="Frames a second, for a folder of frames or a video whose own times are missing or wrong.",
+)
 @setup_options
 @model_options
 def command(
@@ -42,6 +48,7 @@ def command(
     overlay: Path | None,
     rotate: int | None,
     flip: bool | None,
+    rate_hz: float | None,
     backend: str,
     model: Path | None,
     **settings: Any,
@@ -49,12 +56,13 @@ def command(
     """Write the gaze in each frame of a source to a CSV.
 
     SOURCE is a video, an image, a folder of images, a CSV with an image column, or a camera's
-    number. Ctrl-C ends a camera's recording, and keeps it.
+    number or camera:NAME. Ctrl-C ends a camera's recording, and keeps it.
     """
     from tqdm import tqdm
 
     from ..device import Tracker
     from ..device.offline.gaze_table import Outputs, track_source
+    from ..device.sources import PERMISSION_PATIENCE_S, names_camera, prepare_source
 
     if output is None and record is None:
         raise click.UsageError("Give --output, --record or both.")
@@ -65,6 +73,8 @@ def command(
         tracker = Tracker(profile=profile, model=model, backend=backend)
     warn = partial(tqdm.write, file=sys.stderr)
     outputs = Outputs(output, record, overlay)
+    if names_camera(source):
+        prepare_source(source, PERMISSION_PATIENCE_S, warn)
     given_setup = {name: value for name, value in settings.items() if value is not None}
     counts = track_source(
         tracker,
@@ -74,6 +84,7 @@ def command(
         profile_name=profile,
         rotate=rotate or 0,
         mirrored=flip,
+        rate_hz=rate_hz,
         warn=warn,
     )
     reasons = "".join(f", {count} {reason}" for reason, count in counts.most_common() if reason)

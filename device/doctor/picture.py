@@ -1,7 +1,6 @@
 """Checks made by tracking a camera for a few seconds. No picture is kept."""
 
 import math
-import sys
 import threading
 import time
 from collections import Counter
@@ -17,21 +16,18 @@ from ...common.plane import size_text
 from ..normalise import EYE_SEPARATION_PX
 from ..sources import Source
 from ..sources.feed import Feed
+from ..sources.webcam import LEAST_USEFUL_RATE_HZ
 from ..tracker import Tracker
 from ..vision.eye_region import seating_advice
 from .finding import Finding
+from .upright import MAY_BE_TURNED
 
 _OPENING_PATIENCE_S = 10.0
 _CLOSING_PATIENCE_S = 2.0
 _POLL_S = 0.1
 _ENOUGH_OF_RATE = 0.8
 _ENOUGH_OF_EYE_PIXELS = 0.75
-_LEAST_USEFUL_RATE_HZ = 15.0
-_CAMERA_FIXES = {
-    "darwin": "Allow your terminal in System Settings > Privacy & Security > Camera.",
-    "win32": "Allow desktop apps in Settings > Privacy & security > Camera.",
-}
-_OTHER_CAMERA_FIX = "Close other programs that use the camera, such as Foveal's daemon, or try --source 1."
+_CAMERA_FIX = "Close other programs that use the camera, such as Foveal's daemon, or choose another."
 _FACE_FIXES = {
     Reason.TOO_DARK: "Add light in front of you, and see that the lens is uncovered.",
     Reason.TOO_SMALL: "Come closer.",
@@ -48,6 +44,8 @@ class CameraTest:
         hung: A thread was left behind in the camera's driver.
         stamps: The number and the capture time of each frame that was tracked.
         reasons: Counts the frames in which the eyes were not seen.
+        faceless: The latest frame that might show a face if it were turned.
+        turning: How to turn the frames, if that is what hides the face.
     """
 
     camera: dict = field(default_factory=dict)
@@ -58,6 +56,8 @@ class CameraTest:
     separations_px: list[float] = field(default_factory=list)
     advice: list[Advice] = field(default_factory=list)
     reasons: Counter[Reason | None] = field(default_factory=Counter)
+    faceless: Array | None = None
+    turning: str | None = None
 
     def track(self, tracker: Tracker, image: Array | None, time_s: float | None) -> None:
         started_s = time.perf_counter()
@@ -69,6 +69,8 @@ class CameraTest:
             self.advice.append(seating_advice(image, region, math.hypot(*features.origin_mm)))
         else:
             self.reasons[observation.reason] += 1
+            if observation.reason in MAY_BE_TURNED:
+                self.faceless = image
 
 
 def try_camera(open_source: Callable[[], Source], tracker: Tracker, seconds: float) -> CameraTest:
@@ -100,11 +102,14 @@ def judge(test: CameraTest) -> Iterator[Finding]:
     camera = test.camera
     if not test.stamps or test.hung or camera["state"] == "unavailable":
         problem = camera["problem"] or "The camera does not answer. Try unplugging it."
-        yield Finding("Camera", problem, _CAMERA_FIXES.get(sys.platform, _OTHER_CAMERA_FIX))
+        yield Finding("Camera", problem, _CAMERA_FIX)
         return
     size = f", {size_text(camera['frame_px'])}" if camera["frame_px"] else ""
+    coding = f" in {camera['format']}" if camera["format"] else ""
     view = f", {test.fov_deg:g} degrees along the diagonal" if test.fov_deg else ""
-    yield Finding("Camera", f"{camera['name'] or 'A replay'}{size}{view}.")
+    yield Finding(
+        "Camera", f"{camera['name'] or 'A replay'}{size}{coding}{view}.", " ".join(camera["warnings"]) or None
+    )
     if len(test.stamps) > 1 and (camera["name"] or camera["nominal_rate_hz"]):
         yield from _judge_rates(test)
     yield from _judge_face(test)
@@ -114,8 +119,12 @@ def _judge_rates(test: CameraTest) -> Iterator[Finding]:
     (first, first_s), (last, last_s) = test.stamps[0], test.stamps[-1]
     rate_hz, nominal_hz = (last - first) / (last_s - first_s), test.camera["nominal_rate_hz"]
     found = f"{rate_hz:.1f} a second" + (f", of the {nominal_hz:.3g} promised." if nominal_hz else ".")
-    slow = rate_hz < max(_ENOUGH_OF_RATE * (nominal_hz or 0), _LEAST_USEFUL_RATE_HZ)
-    fix = "Add light, since webcams slow down in the dark, or choose a smaller --camera-mode."
+    slow = rate_hz < max(_ENOUGH_OF_RATE * (nominal_hz or 0), LEAST_USEFUL_RATE_HZ)
+    # A rate that was low from the start is the mode's, and no light would raise it.
+    as_promised = nominal_hz and rate_hz >= _ENOUGH_OF_RATE * nominal_hz
+    fix = "Try --camera-mode 640x480."
+    if not as_promised:
+        fix = "Add light, since webcams slow down in the dark, or try --camera-mode 640x480."
     yield Finding("Frame rate", found, fix if slow else None)
 
     frame_s = median(test.tracking_s)
@@ -127,7 +136,9 @@ def _judge_face(test: CameraTest) -> Iterator[Finding]:
     found = f"The eyes were seen in {len(test.advice)} of {len(test.stamps)} frames"
     if len(test.advice) <= test.reasons.total():
         reason = test.reasons.most_common(1)[0][0] or Reason.NO_FACE
-        yield Finding("Face", f"{found} (mostly {reason}).", _FACE_FIXES.get(reason, _OTHER_FACE_FIX))
+        yield Finding(
+            "Face", f"{found} (mostly {reason}).", test.turning or _FACE_FIXES.get(reason, _OTHER_FACE_FIX)
+        )
         return
     position, light, glare = (
         Counter(getattr(advice, name) for advice in test.advice).most_common(1)[0][0]

@@ -1,8 +1,6 @@
-"""A video of the frames with what the tracker saw drawn on them, for checking by eye."""
+"""Draws what the tracker saw on a frame, for checking by eye."""
 
 import math
-from pathlib import Path
-from typing import Self
 
 import cv2
 import numpy as np
@@ -10,62 +8,8 @@ import numpy as np
 from ...calibration.geometry import Setup
 from ...calibration.sample import Sample
 from ...common.arrays import Array
-from ...common.errors import FovealError
-from ...common.quiet import native_stderr_silenced
 
-_STILLS_RATE_HZ = 4.0
 _GREEN, _RED, _WHITE, _BLACK = (80, 230, 80), (70, 70, 255), (255, 255, 255), (0, 0, 0)
-
-
-class Overlay:
-    """The first picture sets the video's size, and the first two times its rate."""
-
-    def __init__(self, path: Path, setup: Setup) -> None:
-        if path.suffix.lower() != ".mp4":
-            raise FovealError(f"the overlay's name must end in .mp4, which {path} does not")
-        if path.exists():
-            raise FovealError(f"{path} exists; choose another name for the overlay")
-        path.touch()  # A folder that cannot be written to fails now, not after some frames.
-        path.unlink()
-        self._path, self._setup = path, setup
-        self._first: tuple[Array, float | None] | None = None
-        self._writer: cv2.VideoWriter | None = None
-
-    def add(self, frame: Array | None, sample: Sample) -> None:
-        if frame is None:
-            frame = np.zeros_like(self._first[0]) if self._first else np.zeros((480, 640), np.uint8)
-        picture = draw_sample(frame, sample, self._setup)
-        if self._first is None:
-            self._first = (picture, sample.time_s)
-        else:
-            self._start(sample.time_s).write(cv2.resize(picture, self._first[0].shape[1::-1]))
-
-    def _start(self, second_s: float | None) -> cv2.VideoWriter:
-        if self._writer is None:
-            assert self._first is not None
-            picture, first_s = self._first
-            rate_hz = _STILLS_RATE_HZ
-            if first_s is not None and second_s is not None:
-                rate_hz = min(max(round(1 / (second_s - first_s), 2), 1), 240)
-            with native_stderr_silenced():
-                code, size = cv2.VideoWriter.fourcc(*"mp4v"), picture.shape[1::-1]
-                self._writer = cv2.VideoWriter(
-                    str(self._path.absolute()), cv2.CAP_FFMPEG, code, rate_hz, size
-                )
-            if not self._writer.isOpened():
-                raise FovealError(f"Cannot write the video {self._path}.")
-            self._writer.write(picture)
-        return self._writer
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        if self._first is not None:
-            self._start(None).release()
-        # Left behind, it would stand in the way of the next try.
-        if error_type:
-            self._path.unlink(missing_ok=True)
 
 
 def draw_sample(frame: Array, sample: Sample, setup: Setup) -> Array:

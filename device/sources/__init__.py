@@ -2,9 +2,10 @@
 
 from .cameras import list_cameras, names_camera
 from .picture import Orientation, Picture, Pixels
-from .sources import Frame, Source, open_source, prepare_source, read_frame, read_image
+from .sources import PERMISSION_PATIENCE_S, Frame, Source, open_source, prepare_source, read_frame, read_image
 
 __all__ = [
+    "PERMISSION_PATIENCE_S",
     "Frame",
     "Orientation",
     "Picture",

@@ -24,6 +24,8 @@ from .picture import AS_IT_IS, Orientation, Pixels, as_image
 from .webcam import CameraMode, Webcam, ask_permission
 
 MAX_IMAGE_FILE_BYTES = 256 * 2**20
+# For a command that, unlike the daemon, would not try the camera again.
+PERMISSION_PATIENCE_S = 30.0
 
 # HEIC cannot be decoded. It is listed so that a phone's pictures are reported instead of skipped.
 _IMAGE_SUFFIX = re.compile(r"\.(avif|bmp|hei[cf]|jfif|jp2|jpe?g|p[bgnp]m|png|tiff?|webp)", re.IGNORECASE)
@@ -62,9 +64,6 @@ class Frame:
 
     def turned(self, orientation: Orientation) -> Self:
         return self if self.pixels is None else replace(self, pixels=orientation.apply(self.pixels))
-
-    def flipped(self) -> Self:
-        return self.turned(Orientation.of(flip=True))
 
 
 @dataclass(frozen=True)

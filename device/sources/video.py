@@ -21,9 +21,7 @@ from .video_times import ASSUMED_RATE_HZ, RATE_REMEDY, increasing
 _LENGTH_TOLERANCE_S = 0.5
 # With no rate stated, FFmpeg may take a clock's millisecond for the time between frames.
 _MAX_RATE_HZ = 999
-# FFmpeg gives a raw stream this rate if its own header has none. No camera has it.
-_UNSTATED_RATE_HZ = 1009
-_OPTIONS = {"protocol_whitelist": "file", "framerate": str(_UNSTATED_RATE_HZ)}
+_OPTIONS = {"protocol_whitelist": "file"}
 # Camcorders' tags are seldom UTF-8, which PyAV minded until version 19.
 _LENIENCE: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
@@ -52,21 +50,22 @@ class VideoFile:
             )
         stream.codec_context.options = {"max_pixels": str(MAX_PICTURE_PIXELS)}
         # JPEGs are decoded apart, and FFmpeg's answer for the first is needed at once.
-        stream.thread_type = "NONE" if stream.codec_context.name == "mjpeg" else "AUTO"
+        stream.codec_context.thread_type = "NONE" if stream.codec_context.name == "mjpeg" else "AUTO"
         self._stream, self._flags = stream, Flags(self._container.format.flags)
         self._reached_s = 0.0
         self._damaged = False
         self.warnings: list[str] = []
 
-        is_raw = Flags.no_timestamps in self._flags
-        stated_hz = float((stream.guessed_rate if is_raw else stream.average_rate) or 0)
+        # A raw stream's rate is in its codec's header or nowhere, though FFmpeg then says 25.
+        is_raw = Flags.no_timestamps in self._flags or self._container.format.name.endswith("_pipe")
+        stated_hz = float((stream.codec_context.framerate if is_raw else stream.average_rate) or 0)
         self.rate_hz = rate_hz or (stated_hz if 0 < stated_hz <= _MAX_RATE_HZ else None)
         if is_raw and not self.rate_hz:
             self.rate_hz = ASSUMED_RATE_HZ
             self.warnings.append(
                 f"{path} holds no times, so {ASSUMED_RATE_HZ:g} frames a second are assumed. {RATE_REMEDY}"
             )
-        self._steady_hz = self.rate_hz if is_raw else rate_hz
+        self._is_raw, self._steady_hz = is_raw, self.rate_hz if is_raw else rate_hz
         self.frame_count = stream.frames or round(self._stated_end_s() * (self.rate_hz or 0)) or None
 
     def __iter__(self) -> Iterator[tuple[Pixels, float]]:
@@ -134,7 +133,7 @@ class VideoFile:
 
     def _stated_end_s(self) -> float:
         """Zero where FFmpeg only measures or guesses the length."""
-        if self._flags & (Flags.no_timestamps | Flags.ts_discont):
+        if self._is_raw or Flags.ts_discont in self._flags:
             return 0.0
         if self._stream.duration:
             return self._seconds(self._stream.duration)

@@ -5,6 +5,7 @@ import threading
 import cv2
 import pytest
 from click.testing import CliRunner
+from fake_webcams import UNCOMPRESSED, Machine
 
 from foveal.cli.main import main
 from foveal.device import Tracker
@@ -33,12 +34,23 @@ def doctor(tmp_path, demo_frames):
         (lambda face: face // 50, 1, "Add light"),
         (lambda face: cv2.resize(face, None, fx=0.7, fy=0.7), 1, "larger --camera-mode"),
         (lambda face: face * 0 + 128, 1, "Sit in front"),
+        (lambda face: face[::-1, ::-1], 1, "upside down. Give --rotate 180"),
     ],
-    ids=["good", "dark", "few pixels", "nobody"],
+    ids=["good", "dark", "few pixels", "nobody", "upside down"],
 )
 def test_picture_is_judged(doctor, change, status, expected):
     result = doctor(change)
     assert (result.exit_code, expected in result.output) == (status, True), result.output
+
+
+def test_slow_mode_is_blamed_and_not_the_light(monkeypatch):
+    Machine(monkeypatch, "linux", UNCOMPRESSED)
+    monkeypatch.setattr(picture, "_OPENING_PATIENCE_S", 60)
+    output = CliRunner().invoke(main, ["doctor", "--camera-mode", "1280x720", "--seconds", "1"]).output
+    assert "HD Webcam, 1280x720 in YUYV" in output
+    assert "--camera-mode 640x480" in output
+    assert "slow down in the dark" not in output
+    assert "Eye Contact" in output
 
 
 def test_damaged_model_is_named(doctor, tmp_path):
@@ -55,6 +67,7 @@ def test_damaged_model_is_named(doctor, tmp_path):
 )
 def test_rate_is_the_cameras_even_when_the_tracker_skips_frames(frames_in_2_s, frame_s, problems):
     camera = {"state": "running", "name": "A", "frame_px": (640, 480), "nominal_rate_hz": 30}
+    camera |= {"format": "MJPG", "warnings": []}
     trial = picture.CameraTest(camera, stamps=[(5, 1.0), (5 + frames_in_2_s, 3.0)], tracking_s=[frame_s])
     trial.reasons["no_face"] = 2
     assert [finding.topic for finding in picture.judge(trial) if finding.fix] == [*problems, "Face"]

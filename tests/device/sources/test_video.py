@@ -29,7 +29,7 @@ def record(
     with av.open(str(path), "w", options=container_options) as container:
         stream = container.add_stream(codec, rate=25, width=64, height=48, options={"threads": "1"})
         if codec == "libx265":
-            stream.codec_context.options = {"x265-params": "log-level=none:pools=none"}
+            stream.codec_context.options = {"x265-params": "log-level=none:pools=none:vui-timing-info=0"}
         if sound_s:
             sound = container.add_stream("aac", rate=8000, layout="mono")
         stream.codec_context.time_base = Fraction(1, 1000)
@@ -103,8 +103,13 @@ def test_reordered_frames_of_any_container_come_at_their_rate(tmp_path, name):
     assert (source.rate_hz, source.warnings) == (20, [])
 
 
-def test_raw_stream_with_no_rate_says_what_is_assumed_and_takes_the_true_one(tmp_path):
-    path = record(tmp_path / "a.mjpeg", range(0, 120, 40), codec="mjpeg")
+@pytest.mark.parametrize("name", ["a.mjpeg", "a.h265", "named like another.mp4"])
+def test_raw_stream_with_no_rate_says_what_is_assumed_and_takes_the_true_one(tmp_path, name):
+    path = tmp_path / name
+    if name == "a.h265":
+        record(path, [0, 40, 80], codec="libx265")
+    else:
+        path.write_bytes(3 * cv2.imencode(".jpg", np.zeros((48, 64, 3), np.uint8))[1].tobytes())
     with open_source(path) as source:
         assert [frame.time_s for frame in source] == [0, 1 / 30, 2 / 30]
     assert "30 frames a second are assumed" in source.warnings[0]
