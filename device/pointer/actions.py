@@ -48,7 +48,7 @@ class Learn(_Action, frozen=True):
 
 
 class Calibrate(_Action, frozen=True):
-    mode: Literal["replace", "touch-up"]
+    pass
 
 
 Input = Move | Click | Button | Scroll | Key

@@ -9,7 +9,10 @@ import threading
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
+from PIL import ImageGrab
 from waiting import until
 
 SIZE_PX = (1280, 720)
@@ -143,3 +146,11 @@ def sway():
         watcher = stack.enter_context(_watching(["wev"], environment, _wev_events))
         until(lambda: watcher.saw(f"width: {SIZE_PX[0]}"))
         yield environment, watcher
+
+
+def screenshot():
+    """Of the desktop that the environment names, as BGR."""
+    if "WAYLAND_DISPLAY" in os.environ:
+        data = subprocess.check_output(["grim", "-t", "ppm", "-"])
+        return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    return np.array(ImageGrab.grab(xdisplay=os.environ["DISPLAY"]))[..., ::-1]

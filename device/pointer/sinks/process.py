@@ -18,8 +18,6 @@ from ..actions import Button, ButtonName, Input
 from ..box import Box
 from .sink import Sink
 
-SINK_NAMES = ("desktop", "wlroots", "uinput", "usb")
-
 _READY = b"ready\n"
 _EXIT_S = 5.0
 

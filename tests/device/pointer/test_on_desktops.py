@@ -1,0 +1,130 @@
+"""The whole program, from samples to a real window's events and the screen's pixels."""
+
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+from desktops import running, screenshot
+from scripted_daemon import POINTER_COMMAND, scripted_daemon
+from scripted_user import TAB, tile
+from waiting import PATIENCE_S, until
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these desktops are Linux's")
+
+ACCENT, TILE = (0x33, 0xC2, 0xFF), (0x40, 0x30, 0x26)
+only_x11 = pytest.mark.parametrize("desktop", ["x11"], indirect=True)
+
+
+@pytest.fixture
+def start(desktop, tmp_path, monkeypatch):
+    for name in ("XDG_CONFIG_HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.delenv("FOVEAL_TOKEN", raising=False)
+    with ExitStack() as stack:
+
+        def start(*flags):
+            daemon = stack.enter_context(scripted_daemon())
+            command = [*POINTER_COMMAND, "--join", "--port", str(daemon.port), *flags]
+            daemon.pointer = stack.enter_context(running(command, stdout=subprocess.PIPE, text=True))
+            assert "ready" in daemon.pointer.stdout.readline()
+            daemon.user.wait(0.5)
+            return daemon
+
+        yield start
+
+
+def count(colour, picture):
+    return int((picture == colour).all(-1).sum())
+
+
+def wake(user, watcher):
+    """A Wayland window hears of a new mouse a moment after it is made."""
+    until(lambda: user.look(30 + 30j) or user.look(130 + 30j) or watcher.saw("otion"))
+
+
+def at(x_px, y_px):
+    return pytest.approx(x_px, abs=6), pytest.approx(y_px, abs=6)
+
+
+def test_click_type_drag_and_die(desktop, start):
+    watcher, daemon = desktop[1], start()
+    user = daemon.user
+    wake(user, watcher)
+    user.point_at(100 + 120j, 0.6)
+    until(lambda: count(ACCENT, screenshot()[450:510, 370:430]) > 100)
+    user.wait(0.6)
+    assert watcher.take(2) == [("press", "left", *at(400, 480)), ("release", "left", *at(400, 480))]
+    (lesson,) = until(lambda: [each for each in daemon.requests if each["type"] == "learn"])
+    assert (lesson["x"] * 1280, lesson["y"] * 720) == at(400, 480)
+
+    user.point_at(TAB)
+    until(lambda: count(TILE, screenshot()) > 600_000)
+    for number in (5, 1, 0, 1, 1, 7):
+        user.look(tile(number), 1.35)
+    assert watcher.take(2) == [("key", "h"), ("key", "i")]
+    until(lambda: 0 < count(TILE, screenshot()) < 10_000)
+
+    user.look(100 + 40j)
+    user.point_at(TAB)
+    user.look(tile(3), 1.35)
+    user.point_at(60 + 40j)
+    assert watcher.take(1) == [("press", "left", *at(240, 160))]
+    daemon.pointer.kill()
+    assert watcher.take(1) == [("release", "left", *at(240, 160))]
+
+
+def test_the_zoom_magnifies_the_screen_and_clicks_through_itself(desktop, start, tmp_path):
+    watcher, user = desktop[1], start("--mode", "zoom").user
+    until(lambda: count(TILE, screenshot()))
+    plain = screenshot()
+    user.look(TAB, 1.5)
+    user.look(tile(0), 1.35)
+    user.look(8 + 8j, 1.5)
+    # Beyond the screen's top left it is dark. The rest is the window's own corner, three times as large.
+    corner = plain[:100, :100].astype(int)
+
+    def magnified():
+        picture = screenshot()
+        return picture[200, 100, 0] == 0x1C and np.abs(picture[265:565:3, 545:845:3] - corner).mean() < 3
+
+    until(magnified)
+    user.look(190 + 90j, 1.5)
+    user.look(160 + 114j, 1.5)
+    assert watcher.take(2) == [("press", "left", *at(72, 40)), ("release", "left", *at(72, 40))]
+    assert not [path for path in tmp_path.rglob("*") if path.suffix in (".png", ".ppm", ".jpg")]
+
+
+def xdotool(*words):
+    subprocess.run(["xdotool", *words], check=True)
+
+
+@only_x11
+def test_a_key_is_a_switch_and_a_second_pointer_is_refused(desktop, start):
+    watcher, daemon = desktop[1], start("--switch", "F8")
+    daemon.user.point_at(100 + 120j, 3)
+
+    def clicks():
+        xdotool("key", "F8")
+        daemon.user.wait(0.1)
+        return [event for event in watcher.events() if event[0] == "press" and event[2:] == at(400, 480)]
+
+    until(clicks)
+    with scripted_daemon() as other:
+        command = [*POINTER_COMMAND, "--join", "--port", str(other.port)]
+        second = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
+    assert "already running" in second.stderr
+
+
+@only_x11
+def test_an_ordinary_mouse_teaches_and_the_gaze_moves_nothing(desktop, start):
+    watcher, daemon = desktop[1], start("--mode", "mouse")
+    daemon.user.point_at(100 + 120j)
+
+    def lessons():
+        xdotool("mousemove", "320", "540", "click", "1")
+        return [each for each in daemon.requests if each["type"] == "learn"]
+
+    assert {(each["x"], each["y"], each["screen"]) for each in until(lessons)} == {(0.25, 0.75, 0)}
+    assert {event[2:] for event in watcher.take(2)} == {(320, 540)}
