@@ -3,7 +3,7 @@
 import numpy as np
 
 from .acceptance import unexplained_share
-from .eyesight import Eye, Eyesight
+from .eyesight import Eye, Eyesight, may_be_usable
 from .geometry import Setup
 from .observation import ByTarget, stack_features
 
@@ -16,7 +16,8 @@ _MIN_SHARE_SEEN = 0.5
 
 def suggest_eye(by_target: ByTarget, setup: Setup) -> Eye | None:
     """The eye that followed the targets, if the other was shut, hidden or looking elsewhere."""
-    if len(by_target) < _MIN_TARGETS:
+    readable = (frame for frames in by_target.values() for frame in frames if may_be_usable(frame))
+    if len(by_target) < _MIN_TARGETS or any(len(frame.one_eyed or ()) < 2 for frame in readable):
         return None
     shares = {eye: _unexplained(by_target, setup, Eyesight(eye)) for eye in (Eye.LEFT, Eye.RIGHT)}
     better, worse = sorted(shares, key=shares.__getitem__)

@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from .features import EyeFeatures, Sides
+from .features import EyeFeatures
 from .lines import theil_sen
 from .observation import ByTarget, Observation
 from .sample import Reason
@@ -23,6 +23,7 @@ _MIN_TARGETS_FOR_LIDS = 5
 _SHUT_SHARE, _SIGMA_FACTOR = 0.4, 1.5
 # Frames that the network saw well enough to say how open the eyes are.
 _PERSONAL_REASONS = (None, Reason.BLINK, Reason.UNCLEAR)
+EACH_SIDE = (0, 1)
 
 
 class Eye(StrEnum):
@@ -36,6 +37,11 @@ class Eye(StrEnum):
     def side(self) -> int:
         """In an unmirrored picture the user's right eye is on the left, which is side 0."""
         return int(self is Eye.LEFT)
+
+    @property
+    def sides(self) -> tuple[int, ...]:
+        """Those that the observer must read by themselves."""
+        return () if self is Eye.BOTH else (self.side,)
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,8 @@ class Eyesight:
         if eyes is None or sides is None or observation.reason not in _PERSONAL_REASONS:
             return observation
         if self.eye is not Eye.BOTH:
-            eyes = _of_one_side(eyes, sides, self.eye.side)
+            assert observation.one_eyed is not None, "observe it with this eye's `sides`"
+            eyes = observation.one_eyed[self.eye.side]
         reason = self.fault(eyes, observation.recent_openness)
         if self.eye is not Eye.BOTH and not sides.present[self.eye.side]:
             reason = Reason.EYES_HIDDEN
@@ -101,17 +108,3 @@ def _features_by_target(by_target: ByTarget, eyesight: Eyesight) -> list[list[Ey
         [seen.features for seen in map(eyesight.read, frames) if may_be_usable(seen) and seen.features]
         for frames in by_target.values()
     ]
-
-
-def _of_one_side(eyes: EyeFeatures, sides: Sides, side: int) -> EyeFeatures:
-    """The other eye's half of the features and of the embedding is left at zero."""
-    keep = np.arange(2) == side
-    embedding = eyes.embedding * keep.repeat(len(eyes.embedding) // 2)
-    return eyes._replace(
-        uncalibrated_deg=sides.uncalibrated_deg[side],
-        gaze_deg=sides.gaze_deg[side],
-        sigma_deg=sides.precision[side] ** -0.5,
-        openness=np.array(sides.openness[side]),
-        features=eyes.features * keep.repeat(eyes.features.shape[-1] // 2),
-        embedding=embedding / (math.sqrt(embedding @ embedding) or 1),
-    )

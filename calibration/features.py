@@ -10,16 +10,9 @@ from .geometry import Setup, angles_of, direction_of
 
 
 class Sides(NamedTuple):
-    """Each eye by itself, the picture's left one first.
+    """What both eyes show, whichever is read for the gaze. Pairs have the picture's left one first."""
 
-    Attributes:
-        precision: Of `gaze_deg`: one over the network's own estimate of its variance.
-        present: Whether the side shows an eye.
-    """
-
-    uncalibrated_deg: Array
-    gaze_deg: Array
-    precision: Array
+    embedding: Array
     openness: tuple[float, float]
     present: tuple[bool, bool]
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..common.arrays import Array
 from .eyesight import Eyesight
+from .familiarity import Familiar
 from .features import EyeFeatures
 from .geometry import Setup, angles_of_one
 from .observation import Observation
@@ -28,6 +29,7 @@ class GazeMapper:
     prior: Prior
     layers: PersonalLayers | None = None
     eyesight: Eyesight = field(default_factory=Eyesight)
+    familiar: Familiar | None = None
     other_screens: tuple[Setup, ...] = ()
 
     @property
@@ -53,6 +55,9 @@ class GazeMapper:
             return Sample(time_s, False, Reason.LOOKING_AWAY, **face)
 
         error_deg = _TWO_THIRDS_RADIUS * math.sqrt(sum(variance.tolist()) / 2)
+        if self.familiar and seen.sides:
+            added_deg = self.familiar.novelty(seen).added_error_deg(gaze_deg.tolist(), error_deg)
+            error_deg = math.hypot(error_deg, added_deg)
         error_mm = math.radians(error_deg) * math.dist(
             setup.point_mm((x, y)).tolist(), eyes.origin_mm.tolist()
         )

@@ -53,6 +53,7 @@ class Observation:
         reason: Why the frame gives no gaze, if it gives none, with the usual eyesight.
         features, region, sides: Known whenever the eyes were found, as in a blink too.
         recent_openness: The widest that the eyes have been in the time of a blink. Zero for a still.
+        one_eyed: For each side that was asked for, the features with the other eye covered.
         crop: Kept only of frames that a calibration may use.
     """
 
@@ -62,6 +63,7 @@ class Observation:
     region: EyeRegion | None = None
     sides: Sides | None = None
     recent_openness: float = 0.0
+    one_eyed: Mapping[int, EyeFeatures] | None = None
     crop: EyeCrop | None = None
 
     @property

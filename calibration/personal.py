@@ -19,7 +19,7 @@ from .geometry import Setup
 from .prior import Prior
 
 # Raise it when stored layers come to mean something else, so that profiles are fitted again.
-FIT_VERSION = 1
+FIT_VERSION = 2
 
 # Of the Student's t law for the noise. Its heavy tails forgive a glance away.
 _DEGREES_OF_FREEDOM = 4

@@ -12,6 +12,7 @@ from ..common.errors import FovealError
 from ..common.files import holds_something, whole_file
 from ..common.plane import Point
 from .eyesight import Eyesight
+from .familiarity import Familiar
 from .geometry import Setup
 from .hardware import Hardware
 from .observation import EyeCrop
@@ -75,6 +76,7 @@ class Profile:
         fitted_with: Names the weights, the prior and the kind of fit that `layers` belong to.
         hardware: What the latest session was made with.
         validation: How well `layers` then did on targets that they were not fitted to, if that was measured.
+        familiar: None in a file of the first release, until it is fitted again.
     """
 
     setup: Setup
@@ -84,6 +86,7 @@ class Profile:
     hardware: Hardware = field(default_factory=Hardware)
     validation: Measures | None = None
     eyesight: Eyesight = field(default_factory=Eyesight)
+    familiar: Familiar | None = None
 
     @property
     def full_sessions(self) -> tuple[SessionRecord, ...]:
@@ -118,7 +121,7 @@ class Profile:
         )
         crops = [[evidence.crop.pixels for evidence in session.evidence] for session in self.sessions]
         with whole_file(path.resolve(), private=True) as file:
-            write_profile_file(file, ProfileFile(header, self.layers, crops))
+            write_profile_file(file, ProfileFile(header, self.layers, self.familiar, crops))
             file.flush()
             keep_as_previous(path)
         return path
@@ -128,7 +131,7 @@ class Profile:
         path = profile_path(name)
         if not path.is_file():
             raise FovealError(f"there is no profile at {path}; make one with `foveal calibrate`")
-        header, layers, crops = read_profile_file(path)
+        header, layers, familiar, crops = read_profile_file(path)
         sessions = tuple(map(_restored, header.sessions, crops))
         return cls(
             header.setup,
@@ -138,6 +141,7 @@ class Profile:
             header.hardware,
             header.validation,
             header.eyesight,
+            familiar,
         )
 
 

@@ -17,6 +17,7 @@ from msgspec import Meta, Struct
 from ..common.arrays import Array
 from ..common.errors import FovealError
 from .eyesight import Eyesight
+from .familiarity import Familiar
 from .geometry import Fraction, Lens, Setup
 from .hardware import Hardware
 from .personal import PersonalLayers
@@ -72,6 +73,7 @@ class ProfileFile(NamedTuple):
 
     header: Header
     layers: PersonalLayers
+    familiar: Familiar | None
     crops: list[list[Array]]
 
 
@@ -82,6 +84,7 @@ class _NewerOrLargerError(Exception):
 def write_profile_file(file: IO[bytes], content: ProfileFile) -> None:
     header = msgspec.to_builtins(content.header) | {"setup": content.header.setup.as_stored()}
     arrays = {"header": np.frombuffer(msgspec.json.encode(header), np.uint8), **vars(content.layers)}
+    arrays |= vars(content.familiar) if content.familiar else {}
     for session, crops in enumerate(content.crops):
         arrays |= {f"crop_{session}_{index}": crop for index, crop in enumerate(crops)}
     np.savez_compressed(file, **arrays)
@@ -108,14 +111,19 @@ def _parse(arrays: dict[str, Array]) -> ProfileFile:
         raise _NewerOrLargerError(f"was saved by a newer Foveal (format {version}); upgrade")
     header = msgspec.json.decode(text, type=Header)
     layers = PersonalLayers(*(arrays[array.name] for array in fields(PersonalLayers)))
+    familiar = Familiar(*(arrays[array.name] for array in fields(Familiar))) if "probes" in arrays else None
     crops = [
         [arrays[f"crop_{session}_{index}"] for index in range(len(stored.evidence))]
         for session, stored in enumerate(header.sessions)
     ]
     # An archive can pass its checksums and still hold nonsense, which must not reach a sample.
-    if not (_are_sound(layers) and all(_is_grey_picture(crop) for each in crops for crop in each)):
+    if not (
+        _are_sound(layers)
+        and _is_sound(familiar, layers)
+        and all(_is_grey_picture(crop) for each in crops for crop in each)
+    ):
         raise ValueError("unsound arrays")
-    return ProfileFile(header, layers, crops)
+    return ProfileFile(header, layers, familiar, crops)
 
 
 def _are_sound(layers: PersonalLayers) -> bool:
@@ -123,9 +131,26 @@ def _are_sound(layers: PersonalLayers) -> bool:
     directions = (len(layers.directions), layers.directions.shape[-1])
     return (
         [array.shape for array in arrays] == [(2, terms), (2, terms), (2, terms, terms), directions]
-        and all(array.dtype.kind == "f" and (np.abs(array) < _LARGEST_NUMBER).all() for array in arrays)
+        and all(map(_holds_numbers, arrays))
         and np.linalg.eigvalsh(layers.covariance + layers.covariance.transpose(0, 2, 1)).min() > -1e-6
     )
+
+
+def _is_sound(familiar: Familiar | None, layers: PersonalLayers) -> bool:
+    if familiar is None:
+        return True
+    arrays, count = vars(familiar).values(), familiar.at_mean.size
+    return (
+        [array.shape for array in arrays] == [(len(layers.directions), count), (count,), (2, 4)]
+        and count >= 4
+        and count % 2 == 0
+        and all(map(_holds_numbers, arrays))
+        and abs(familiar.pose_limits).max() <= 180
+    )
+
+
+def _holds_numbers(array: Array) -> bool:
+    return array.dtype.kind == "f" and bool((np.abs(array) < _LARGEST_NUMBER).all())
 
 
 def _is_grey_picture(crop: Array) -> bool:

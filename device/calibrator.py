@@ -12,6 +12,7 @@ import numpy as np
 from ..calibration import acceptance
 from ..calibration.compatibility import Conditions
 from ..calibration.eyesight import Eye, Eyesight
+from ..calibration.familiarity import Familiar
 from ..calibration.geometry import Setup
 from ..calibration.hardware import Hardware
 from ..calibration.mapper import GazeMapper
@@ -54,7 +55,7 @@ class Calibrator:
         """`profile` must come from `fit` or `refitted`."""
         if profile is None:
             return GazeMapper(setup, self._prior)
-        return GazeMapper(setup, self._prior, profile.layers, profile.eyesight)
+        return GazeMapper(setup, self._prior, profile.layers, profile.eyesight, profile.familiar)
 
     def fit(
         self,
@@ -84,7 +85,8 @@ class Calibrator:
         acceptance.check_eyes_followed(latest)
 
         kept = base.full_sessions if base else ()
-        sessions = [*(_session_data(self._reread(each, eyesight), setup, False) for each in kept), latest]
+        reread = [self._reread(session, eyesight) for session in kept]
+        sessions = [*(_session_data(each, setup, False) for each in reread), latest]
         profile = Profile(
             setup,
             (*kept, SessionRecord(_choose_evidence(usable), round(time.time()), touch_up)),
@@ -93,6 +95,7 @@ class Calibrator:
             base.hardware if base else Hardware(frame_px=sizes_px.pop() if len(sizes_px) == 1 else None),
             base.validation if base and touch_up else None,
             eyesight,
+            _familiar([*reread, usable], eye),
         )
         return FitResult(profile, len(latest.target_ids), len(usable), acceptance.count_left_out(seen))
 
@@ -124,7 +127,12 @@ class Calibrator:
     def refitted(self, profile: Profile) -> Profile:
         """The profile as it is, or fitted again from its evidence if it was made with other weights."""
         first = self._observe(profile.sessions[0].evidence[0].crop).features
-        if profile.fitted_with == self._fit_id and first and profile.layers.can_read(first):
+        if (
+            profile.fitted_with == self._fit_id
+            and profile.familiar
+            and first
+            and profile.layers.can_read(first)
+        ):
             return profile
         eye = profile.eyesight.eye
         by_session = [self._reread(session, Eyesight(eye)) for session in profile.sessions]
@@ -139,6 +147,7 @@ class Calibrator:
             # It measured the other weights.
             validation=None,
             eyesight=Eyesight.learn(by_session[0], eye),
+            familiar=_familiar(by_session, eye),
         )
 
     def _reread(self, session: SessionRecord, eyesight: Eyesight) -> ByTarget:
@@ -146,13 +155,13 @@ class Calibrator:
         by_target = defaultdict(list)
         for crop, target in session.evidence:
             by_target[target].append(
-                replace(eyesight.read(replace(self._observe(crop), reason=None)), reason=None)
+                replace(eyesight.read(replace(self._observe(crop, eyesight.eye), reason=None)), reason=None)
             )
         return by_target
 
-    def _observe(self, crop: EyeCrop) -> Observation:
+    def _observe(self, crop: EyeCrop, eye: Eye = Eye.BOTH) -> Observation:
         seen = NetworkPass.run(self._network, crop.pixels, crop.eyes_px, crop.lens)
-        return seen.observation(None, (crop.pixels.shape[1], crop.pixels.shape[0]))
+        return seen.observation(self._network, None, (crop.pixels.shape[1], crop.pixels.shape[0]), eye.sides)
 
 
 def _only_usable(by_target: ByTarget) -> ByTarget:
@@ -163,6 +172,11 @@ def _session_data(usable: ByTarget, setup: Setup, touch_up: bool) -> Calibration
     targets = [target for target, frames in usable.items() for _ in frames]
     eyes = stack_features([frame for frames in usable.values() for frame in frames])
     return CalibrationData.of(eyes, targets, setup, touch_up)
+
+
+def _familiar(sessions: list[ByTarget], eye: Eye) -> Familiar:
+    frames = [[frame for frames in by_target.values() for frame in frames] for by_target in sessions]
+    return Familiar.learn(frames, both_eyes=eye is Eye.BOTH)
 
 
 def _shares_pictures(session: SessionRecord, profile: Profile) -> bool:

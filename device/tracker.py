@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import cast
 
 from ..calibration.acceptance import CalibrationError, check_readable, check_within_limit
+from ..calibration.compatibility import Severity
 from ..calibration.eye_suggestion import advise_eye, suggest_eye
+from ..calibration.eyesight import EACH_SIDE
 from ..calibration.geometry import Setup
 from ..calibration.observation import ByTarget, Observation
 from ..calibration.profile import Mode, Profile
+from ..calibration.profile_check import ProfileCheck
 from ..calibration.quality import Quality
 from ..calibration.routine.plan import Plan, choose_limit_deg
 from ..calibration.sample import Sample
@@ -70,10 +73,17 @@ class Tracker:
     def setup(self) -> Setup:
         return self._mapper.setup
 
+    @property
+    def warnings(self) -> list[str]:
+        """Why the profile does not fit the latest frames, such as a mirrored picture or another face."""
+        found = self.profile_check.mismatches()
+        return [mismatch.text for mismatch in found if mismatch.severity > Severity.RESCALED]
+
     def use(self, profile: Profile | None, setup: Setup) -> None:
         """Track another person, or nobody in particular, or at another screen. No network is loaded again."""
         self._profile = profile and self._calibrator.refitted(profile)
         self._mapper = self._calibrator.mapper(self._profile, setup)
+        self.profile_check = ProfileCheck(self._profile)
 
     def process(self, frame: Array | None, time_s: float | None = None) -> Sample:
         """Track one unmirrored uint8 frame, BGR or grey. Without a time it is an unrelated still."""
@@ -81,11 +91,20 @@ class Tracker:
 
     def observe(self, frame: Array | None, time_s: float | None = None) -> Observation:
         """The half of `process` that is the same for everyone."""
-        return self._observer.observe(frame, time_s, self._mapper.setup.fov_deg)
+        return self._observer.observe(
+            frame, time_s, self._mapper.setup.fov_deg, self._mapper.eyesight.eye.sides
+        )
+
+    def observe_for_fit(self, frame: Array | None, time_s: float | None = None) -> Observation:
+        """With all that `fit` may need: the crop of the eyes, and each eye read alone."""
+        return with_crop(self._observer.observe(frame, time_s, self.setup.fov_deg, EACH_SIDE), frame)
 
     def locate(self, observation: Observation) -> Sample:
         """The personal half of `process`."""
-        return self._mapper.locate(observation)
+        sample = self._mapper.locate(observation)
+        if sample.valid:
+            self.profile_check.add(observation)
+        return sample
 
     def calibrate(
         self,
@@ -111,7 +130,7 @@ class Tracker:
         eye: str | None = None,
         keep_if_worse: bool = False,
     ) -> FitResult:
-        """`calibrate`, for frames that have been observed and cropped."""
+        """`calibrate`, for what `observe_for_fit` has given."""
         plan, by_target = Plan.choose(mode=mode, eye=eye), _by_target(observations)
         if plan.mode is Mode.CHECK:
             raise FovealError("to check a profile, call `check`")
@@ -137,7 +156,7 @@ class Tracker:
         return quality
 
     def _observed(self, frames: Iterable[tuple[Array | None, Point]]) -> Iterator[tuple[Observation, Point]]:
-        return ((with_crop(self.observe(frame), frame), target) for frame, target in frames)
+        return ((self.observe_for_fit(frame), target) for frame, target in frames)
 
 
 def _by_target(observations: Iterable[tuple[Observation, Point]]) -> ByTarget:

@@ -285,7 +285,7 @@ class Daemon:
         news = (
             *(feed.state, feed.problem, self._camera, self._engine.problem, self._engine.calibration is None),
             *(keeper.in_use.revision, keeper.in_use.problem, keeper.listed_screens_mm),
-            *(keeper.folder_stamp, keeper.failed_run),
+            *(keeper.folder_stamp, keeper.failed_run, keeper.in_use.check.mismatches()),
             *(recorder, recorder and recorder.problem),
             feed.warnings,
         )

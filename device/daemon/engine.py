@@ -8,6 +8,7 @@ from concurrent.futures import Executor
 from dataclasses import asdict, replace
 from typing import Any
 
+from ...calibration.eyesight import EACH_SIDE
 from ...calibration.observation import Observation
 from ...calibration.sample import Reason
 from ...common.arrays import Array
@@ -65,9 +66,15 @@ class Engine:
         if capture.still or in_use.revision != self._revision:
             self._revision = in_use.revision
             self._send(self.pipeline.restart(*(screen.screen_mm for screen in in_use.mapper.screens)))
+        sides = EACH_SIDE if self.calibration else in_use.mapper.eyesight.eye.sides
         try:
-            observation = self._observer.observe(image, None if capture.still else time_s, setup.fov_deg)
-            messages = self.pipeline.add(in_use.mapper.locate(observation), time_s, capture.number)
+            observation = self._observer.observe(
+                image, None if capture.still else time_s, setup.fov_deg, sides
+            )
+            sample = in_use.mapper.locate(observation)
+            if sample.valid:
+                in_use.check.add(observation)
+            messages = self.pipeline.add(sample, time_s, capture.number)
         except Exception:
             self._send(self.pipeline.add_gap(TRACKER_ERROR, time_s, capture.number))
             raise

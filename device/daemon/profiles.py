@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...calibration.compatibility import Conditions, mismatches
+from ...calibration.compatibility import Conditions
 from ...calibration.hardware import Hardware
 from ...calibration.mapper import GazeMapper
 from ...calibration.profile import Profile
+from ...calibration.profile_check import ProfileCheck
 from ...calibration.setup_choice import SetupChoice, choose_setup
 from ...calibration.store import (
     folder_stamp,
@@ -37,6 +38,7 @@ class InUse:
     profile: Profile | None
     choice: SetupChoice
     mapper: GazeMapper
+    check: ProfileCheck
     problem: str | None = None
 
 
@@ -108,7 +110,7 @@ class ProfileKeeper:
 
     def status(self, camera: Hardware) -> dict[str, Any]:
         in_use = self.in_use
-        found = [mismatch.text for mismatch in mismatches(in_use.profile, self.conditions(camera))]
+        found = [mismatch.text for mismatch in in_use.check.mismatches(self.conditions(camera))]
         problems = [problem for problem in (in_use.problem, in_use.profile and self.failed_run) if problem]
         status = tracking_status(
             in_use.name, in_use.profile, in_use.choice, found, self.listed_screens_mm, problems
@@ -137,7 +139,7 @@ class ProfileKeeper:
         choice = choose_setup(self._settings.setup, profile, self._camera_fov_deg, self.listed_screens_mm)
         others = tuple(other.beside(choice.setup) for other in self._settings.other_screens)
         mapper = replace(self.calibrator.mapper(profile, choice.setup), other_screens=others)
-        return InUse(self._revision, name, profile, choice, mapper)
+        return InUse(self._revision, name, profile, choice, mapper, ProfileCheck(profile))
 
 
 def file_stamp(name: str) -> FileStamp:

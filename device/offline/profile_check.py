@@ -1,58 +1,80 @@
 """What `foveal track` does about frames that its profile does not fit: it warns, or it refuses."""
 
 from collections.abc import Callable
+from typing import Any
 
-from ...calibration.compatibility import Conditions, Severity, mismatches
+from ...calibration.compatibility import Aspect, Conditions, Severity
 from ...calibration.observation import Observation
 from ...calibration.profile import Profile
-from ...common.arrays import Array
+from ...calibration.profile_check import ProfileCheck as Check
 from ...common.errors import FovealError
-from ..vision.mirroring import MirrorCheck
 
-_SHAPE_REMEDY = "Calibrate on such frames, or give their --fov-deg."
-_MIRROR_REMEDY = "Give --mirrored to flip the frames back, or --unmirrored if they are right."
+# After this many looks, enough has been tracked to be worth keeping, and a mismatch is only a warning.
+_REFUSING_LOOKS = 15
+_REMEDIES = {
+    Aspect.FRAME_SIZE: " Calibrate on such frames, or give their --fov-deg.",
+    Aspect.MIRRORING: " Give --flip to flip the frames back, or --no-flip if they are right.",
+}
 
 
 class MismatchError(FovealError):
     """No gaze from these frames can be trusted with this profile."""
 
 
-class ProfileCheck:
-    """`shape` and `mirroring` say what is in doubt. With no profile there is nothing to check against."""
+class MismatchReport:
+    """`shape` and `mirroring` say what is in doubt. Call `update` after each frame, and then `finish`.
+
+    Attributes:
+        warnings: Why the profile does not fit the latest frames.
+    """
 
     def __init__(
         self,
-        profile: Profile | None,
+        check: Check,
         camera_name: str | None,
         warn: Callable[[str], None],
         *,
         shape: bool,
         mirroring: bool,
     ) -> None:
-        self._profile, self._warn, self._shape = profile, warn, shape
-        self._checked_sizes_px: set[tuple[int, int]] = set()
-        self._mirror = MirrorCheck(profile) if profile and mirroring else None
+        self._check, self._known, self._warn = check, Conditions(camera_name=camera_name), warn
+        self._vouched = {Aspect.FRAME_SIZE: not shape, Aspect.MIRRORING: not mirroring}
+        self._judged: Conditions | None = None
+        self._said: set[str] = set()
         self.warnings: list[str] = []
-        self._judge(Conditions(camera_name=camera_name), "Calibrate with this one.")
 
-    def add(self, observation: Observation, frame: Array | None) -> None:
-        if observation.region is None or frame is None or not observation.usable:
-            return
-        if self._shape and (size_px := observation.region.frame_px) not in self._checked_sizes_px:
-            self._checked_sizes_px.add(size_px)
-            self._judge(Conditions(frame_px=size_px), _SHAPE_REMEDY)
-        if self._mirror and self._mirror.add(frame, observation.region, observation.time_s):
-            self.finish()
+    def update(self) -> None:
+        if self._check.seen is not self._judged:
+            self._judged = self._check.seen
+            self._report(too_few_looks=self._check.look_count < _REFUSING_LOOKS)
 
     def finish(self) -> None:
-        """Judge the mirroring by the frames so far, unless that has been done."""
-        mirror, self._mirror = self._mirror, None
-        self._judge(Conditions(mirrored=bool(mirror and mirror.looks_mirrored())), _MIRROR_REMEDY)
+        self._check.judge_now()
+        self._report(too_few_looks=False)
 
-    def _judge(self, now: Conditions, remedy: str) -> None:
-        for mismatch in mismatches(self._profile, now):
-            if mismatch.severity is Severity.WRONG:
-                raise MismatchError(f"{mismatch.text} {remedy}")
-            if mismatch.severity is Severity.LESS_ACCURATE:
-                self.warnings.append(mismatch.text)
-                self._warn(f"Gaze is less accurate here. {mismatch.text} {remedy}")
+    def _report(self, too_few_looks: bool) -> None:
+        found = [
+            mismatch
+            for mismatch in self._check.mismatches(self._known)
+            if mismatch.severity > Severity.RESCALED and not self._vouched.get(mismatch.aspect)
+        ]
+        self.warnings = [mismatch.text for mismatch in found]
+        for mismatch in found:
+            text = mismatch.text + _REMEDIES.get(mismatch.aspect, "")
+            if too_few_looks and mismatch.aspect in (Aspect.MIRRORING, Aspect.FACE):
+                continue
+            if mismatch.severity is Severity.WRONG and self._check.look_count <= _REFUSING_LOOKS:
+                raise MismatchError(text)
+            if text not in self._said:
+                self._said.add(text)
+                self._warn(f"Gaze is less accurate here. {text}")
+
+
+class ProfileCheck(MismatchReport):
+    def __init__(self, profile: "Profile | None", *given: "Any", **doubts: bool) -> None:
+        super().__init__(Check(profile), *given, **doubts)
+
+    def add(self, observation: "Observation", _: object) -> None:
+        if observation.usable:
+            self._check.add(observation)
+        self.update()

@@ -23,10 +23,6 @@ def view_of_region(frame: Array, region: EyeRegion) -> Array:
     return VirtualCamera.aimed_at(region.aim_px, region.lens).view(grey_or_bgr(frame))
 
 
-def view_of_crop(crop: EyeCrop) -> Array:
-    return VirtualCamera.aimed_at(crop.eyes_px, crop.lens).view(crop.pixels)
-
-
 def seating_advice(frame: Array, region: EyeRegion, distance_mm: float) -> Advice:
     return advise(distance_mm, region.eyes_px, region.frame_px, eye_patches(view_of_region(frame, region)))
 

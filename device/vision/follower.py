@@ -1,12 +1,12 @@
 """Finds the user's eyes in each frame as cheaply as it safely can.
 
 While it sees both eyes, the eye network's own outputs say where to look in the next frame. The face
-mesh, several times dearer, checks on it now and then. The detector runs only when both have failed.
+mesh, several times dearer, checks on it now and then. The detector runs when both have failed, and to
+see whether somebody else has come.
 """
 
 import math
 
-import cv2
 import numpy as np
 
 from ...calibration.geometry import Lens
@@ -14,7 +14,9 @@ from ...calibration.sample import MAX_GAP_S, Reason
 from ...common.arrays import Array
 from .backends import RunNetwork
 from .face import Face, FaceBox, FaceFinder
-from .network_pass import NetworkPass
+from .glance import ChangeWatch
+from .network_pass import EYE_SEPARATION_MM, NetworkPass
+from .roster import Roster, SeenFace, apart, choose_user
 
 # How near the network must have aimed, in pixels of the view. In video each frame goes on from the
 # last, so the aim converges anyway. A face that was just found gets there at once.
@@ -34,8 +36,12 @@ _SAME_PERSON_WITHIN = 1.8
 _EAGER_S = 0.5
 _SEARCH_EVERY_FRAMES = 3
 _SEARCH_CLOSELY_EVERY_FRAMES = 90
-_GLANCE_PX = (64, 48)
-_CHANGED_GREY_LEVELS = 20
+# A view that keeps changing with nobody in it, such as a window's, is searched half as often.
+_FRUITLESS_SEARCHES = 20
+# While following, the detector looks for a face with a better claim, if the rest of the view has changed.
+_SCAN_EVERY_S, _SCAN_IN_DOUBT_EVERY_S = 0.5, 0.25
+_OWN_HALF_WIDTH = 1.5
+_FARTHEST_USER_MM = 1100.0
 _DARK_GREY_LEVEL = 24
 _NOBODY = (Reason.NO_FACE, Reason.TOO_DARK)
 
@@ -51,10 +57,13 @@ class EyeFollower:
         self._lens: Lens | None = None
         self._last: NetworkPass | None = None  # the latest that showed an eye
         self._step_px = np.zeros(2)
-        self._empty_view: Array | None = None  # a glance at the latest frame that was searched in vain
+        self._view = ChangeWatch()
+        self._roster: Roster | None = None
+        self._face: SeenFace | None = None
+        self._in_company, self._searches_in_vain = False, 0
         self._has_company = self._gave_gaze = False
         self._frames_lost = 0
-        self._frame_s = self._seen_s = self._checked_s = -math.inf
+        self._frame_s = self._seen_s = self._checked_s = self._scanned_s = -math.inf
         self._reason = Reason.NO_FACE
 
     def find(self, frame: Array, lens: Lens, time_s: float | None) -> NetworkPass | Reason:
@@ -69,19 +78,57 @@ class EyeFollower:
         if isinstance(found, Reason):
             self._frames_lost += 1
             self._reason = found
-        else:
-            before = found if self._last is None or self._frames_lost else self._last
-            moves_px = found.eyes_px - before.eyes_px
-            self._step_px, self._has_company = (moves_px[0] + moves_px[1]) / 2, False
-            if (
-                self._frames_lost
-                and self._last
-                and _apart(found.eyes_px, self._last.eyes_px) > _SAME_PERSON_WITHIN
-            ):
-                self._gave_gaze = False
-            self._gave_gaze = self._gave_gaze or found.fault() is None
-            self._last, self._seen_s, self._frames_lost, self._empty_view = found, time_s, 0, None
-        return found
+            return found
+        found, fault = self._of_the_user(frame, found, time_s)
+        self._remember(found, time_s)
+        return fault or found
+
+    def _of_the_user(
+        self, frame: Array, found: NetworkPass, time_s: float
+    ) -> tuple[NetworkPass, Reason | None]:
+        """What was found, or a face with a better claim. Also why it is not alive, if it is not."""
+        self._roster = self._roster or Roster(found.lens.focal_px * EYE_SEPARATION_MM / _FARTHEST_USER_MM)
+        if self._face is None or self._frames_lost or not self._face.is_sized_like(found.eyes_px):
+            self._face = self._roster.meet(frame, found.eyes_px, time_s)
+        fault = self._face.follow(frame, found.eyes_px, time_s)
+        if time_s - self._scanned_s < (
+            _SCAN_IN_DOUBT_EVERY_S if fault or self._in_company else _SCAN_EVERY_S
+        ):
+            return found, fault
+        self._scanned_s = time_s
+        others = {self._roster.meet(frame, face.eyes_px, time_s): face for face in self._others(frame, found)}
+        others.pop(self._face, None)
+        self._in_company = bool(others)
+        user = choose_user(self._face, list(others), time_s)
+        if user in others and isinstance(
+            seen := self._read_face(frame, others[user], found.lens), NetworkPass
+        ):
+            self._face, self._last = user, None
+            return seen, None
+        return found, fault
+
+    def _others(self, frame: Array, found: NetworkPass) -> list[Face]:
+        middle_px, half_px = found.eyes_px[:, 0].mean(), _OWN_HALF_WIDTH * found.separation_px
+        if not (
+            self._view.has_changed(frame, (middle_px - half_px, middle_px + half_px)) or self._in_company
+        ):
+            return []
+        boxes = self._finder.detect(frame, look_closer=False)
+        faces = (self._finder.mesh(frame, box) for box in boxes if apart(box.eyes_px, found.eyes_px) > 1)
+        return [face for face in faces if face and apart(face.eyes_px, found.eyes_px) > 1]
+
+    def _remember(self, found: NetworkPass, time_s: float) -> None:
+        before = found if self._last is None or self._frames_lost else self._last
+        moves_px = found.eyes_px - before.eyes_px
+        self._step_px, self._has_company = (moves_px[0] + moves_px[1]) / 2, False
+        if (
+            self._frames_lost
+            and self._last
+            and apart(found.eyes_px, self._last.eyes_px) > _SAME_PERSON_WITHIN
+        ):
+            self._gave_gaze = False
+        self._gave_gaze = self._gave_gaze or found.fault() is None
+        self._last, self._seen_s, self._frames_lost, self._searches_in_vain = found, time_s, 0, 0
 
     def _keep_up(self, frame: Array, lens: Lens, time_s: float) -> NetworkPass | None:
         """Follow by the eye network alone, unless the mesh's check is due and disagrees."""
@@ -106,7 +153,8 @@ class EyeFollower:
 
     def _recover(self, frame: Array, lens: Lens, time_s: float) -> NetworkPass | Reason:
         lost_for_s = time_s - self._seen_s
-        if lost_for_s > _EAGER_S and self._frames_lost % _SEARCH_EVERY_FRAMES:
+        every = _SEARCH_EVERY_FRAMES * (2 if self._searches_in_vain > _FRUITLESS_SEARCHES else 1)
+        if lost_for_s > _EAGER_S and self._frames_lost % every:
             return self._reason
         if lost_for_s > _LOYAL_S and self._is_still_empty(frame):
             return self._reason
@@ -123,14 +171,12 @@ class EyeFollower:
         return self._search(frame, lens, near_px, look_closer)
 
     def _is_still_empty(self, frame: Array) -> bool:
-        """Whether a search may be skipped. If not, this frame becomes the one that later ones are held to."""
-        glance = cv2.resize(frame, _GLANCE_PX, interpolation=cv2.INTER_NEAREST)
-        before = self._empty_view
-        due = self._reason not in _NOBODY or self._frames_lost % _SEARCH_CLOSELY_EVERY_FRAMES == 0
-        if not due and before is not None and before.shape == glance.shape and _alike(glance, before):
-            return True
-        self._empty_view = glance
-        return False
+        """Whether a search may be skipped."""
+        changed = self._view.has_changed(frame)
+        self._searches_in_vain = self._searches_in_vain + 1 if changed else 0
+        return (
+            not changed and self._reason in _NOBODY and self._frames_lost % _SEARCH_CLOSELY_EVERY_FRAMES > 0
+        )
 
     def _search(
         self, frame: Array, lens: Lens, near_px: Array | None, look_closer: bool
@@ -140,11 +186,11 @@ class EyeFollower:
         if near_px is None:
             boxes.sort(key=lambda box: -box.side_px)
         else:
-            near = [box for box in boxes if _apart(box.eyes_px, near_px) < _SAME_PERSON_WITHIN]
+            near = [box for box in boxes if apart(box.eyes_px, near_px) < _SAME_PERSON_WITHIN]
             # A face that never gave gaze, such as a passer-by's, is not worth waiting for.
             just_lost = self._gave_gaze and self._frames_lost < _BYSTANDER_FRAMES
             self._has_company |= just_lost and len(near) < len(boxes)
-            boxes = sorted(near if self._has_company else boxes, key=lambda box: _apart(box.eyes_px, near_px))
+            boxes = sorted(near if self._has_company else boxes, key=lambda box: apart(box.eyes_px, near_px))
         found = Reason.TOO_DARK if frame[::32, ::32].mean() < _DARK_GREY_LEVEL else Reason.NO_FACE
         for box in boxes:
             if face := self._finder.mesh(frame, box):
@@ -155,9 +201,9 @@ class EyeFollower:
 
     def _read_face(self, frame: Array, face: Face, lens: Lens) -> NetworkPass | Reason:
         seen = self._settle(frame, face.eyes_px, lens, _SETTLED_PX)
-        if not any(seen.present) or _apart(seen.eyes_px, face.eyes_px) >= 0.5:
-            return Reason.EYES_HIDDEN
-        return Reason.HEAD_TURNED if self._finder.is_upside_down(frame, face) else seen
+        if self._finder.is_upside_down(frame, face):
+            return Reason.HEAD_TURNED
+        return seen if any(seen.present) and apart(seen.eyes_px, face.eyes_px) < 0.5 else Reason.EYES_HIDDEN
 
     def _settle(self, frame: Array, aim_px: Array, lens: Lens, within_px: float) -> NetworkPass:
         seen = NetworkPass.run(self._network, frame, aim_px, lens)
@@ -166,15 +212,6 @@ class EyeFollower:
                 break
             seen = NetworkPass.run(self._network, frame, seen.eyes_px, lens)
         return seen
-
-
-def _apart(eyes_px: Array, others_px: Array) -> float:
-    """The distance between two pairs of eyes, in units of the second pair's separation."""
-    return math.dist(eyes_px.mean(0), others_px.mean(0)) / math.dist(*others_px)
-
-
-def _alike(glance: Array, other: Array) -> bool:
-    return cv2.norm(glance, other, cv2.NORM_INF) < _CHANGED_GREY_LEVELS
 
 
 def _agree(mesh_eyes_px: Array, seen: NetworkPass) -> bool:

@@ -1,7 +1,8 @@
 """One run of the eye network on a frame, and what its outputs mean."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +13,7 @@ from ...calibration.geometry import Lens
 from ...calibration.observation import EyeRegion, Observation
 from ...calibration.sample import Reason
 from ...common.arrays import Array
-from ..normalise import VIEW_EYES_PX, VirtualCamera, eye_line
+from ..normalise import VIEW_EYES_PX, VirtualCamera, eye_line, eye_patches
 from . import columns
 from .backends import RunNetwork
 
@@ -53,6 +54,7 @@ class NetworkPass:
 
     lens: Lens
     camera: VirtualCamera
+    view: Array
     aim_px: Array
     eyes_px: Array
     miss_px: float
@@ -63,7 +65,7 @@ class NetworkPass:
     @classmethod
     def run(cls, network: RunNetwork, frame: Array, aim_px: Array, lens: Lens) -> "NetworkPass":
         camera = VirtualCamera.aimed_at(aim_px, lens)
-        rows = network.on_view(camera.view(frame))
+        rows = network.on_view(view := camera.view(frame))
         sides = rows[:, : columns.SUPERVISED_COUNT] * _UNMIRROR
         offsets_px = sides[:, columns.EYE_OFFSET_PX]
         first, second = (logit > 0 for logit in sides[:, columns.PRESENCE_LOGIT].tolist())
@@ -79,7 +81,7 @@ class NetworkPass:
             if not inside[side]:
                 sides[side, _LOG_SIGMAS] = math.inf
         present = (first and inside[0], second and inside[1])
-        return cls(lens, camera, aim_px, eyes_px, miss_px, sides, rows[:, columns.EMBEDDING], present)
+        return cls(lens, camera, view, aim_px, eyes_px, miss_px, sides, rows[:, columns.EMBEDDING], present)
 
     @property
     def separation_px(self) -> float:
@@ -91,34 +93,48 @@ class NetworkPass:
         gaps = zip(self.sides[:, columns.OPENNESS].tolist(), self.present, strict=True)
         return max([0.0, *(gap for gap, present in gaps if present)])
 
-    @property
-    def features(self) -> EyeFeatures:
-        return self._decoded[0]
+    def observation(
+        self, network: RunNetwork, time_s: float | None, frame_px: tuple[int, int], sides: Sequence[int] = ()
+    ) -> Observation:
+        """`sides` are also read alone, at the cost of one more pass each."""
+        first, second = (max(gap, 0.0) for gap in self.sides[:, columns.OPENNESS].tolist())
+        return Observation(
+            time_s,
+            self.fault(),
+            self.features,
+            EyeRegion(frame_px, self.lens, self.aim_px, self.eyes_px),
+            Sides(self.features.embedding, (first, second), self.present),
+            one_eyed={side: self._one_eyed(network, side) for side in sides} if sides else None,
+        )
 
-    def observation(self, time_s: float | None, frame_px: tuple[int, int]) -> Observation:
-        region = EyeRegion(frame_px, self.lens, self.aim_px, self.eyes_px)
-        return Observation(time_s, self.fault(), self.features, region, self._decoded[1])
+    def _one_eyed(self, network: RunNetwork, side: int) -> EyeFeatures:
+        """Each side's answer draws on both eyes, so the other one must be hidden from the network itself."""
+        view = self.view.copy()
+        hidden = eye_patches(view)[1 - side]
+        hidden[:] = hidden.mean()
+        rows = network.on_view(view)
+        sides = rows[:, : columns.SUPERVISED_COUNT] * _UNMIRROR
+        sides[1 - side, _LOG_SIGMAS] = math.inf
+        alone = replace(
+            self, sides=sides, embeddings=rows[:, columns.EMBEDDING], present=(side == 0, side == 1)
+        )
+        return alone.features._replace(origin_mm=self.features.origin_mm, head_deg=self.features.head_deg)
 
     @cached_property
-    def _decoded(self) -> tuple[EyeFeatures, Sides]:
+    def features(self) -> EyeFeatures:
         sides = self.sides
         head_deg = (sides[0, columns.HEAD_DEG] + sides[1, columns.HEAD_DEG]) / 2
         # Both kinds of estimate at once, each side counted by its precision.
         low, high = columns.LOG_SIGMA_LIMITS
         precisions = np.exp(-2 * np.minimum(np.maximum(sides[:, _LOG_SIGMAS], low), high))
-        estimates_deg = sides[:, _ESTIMATES] + _KAPPA_DEG
-        weighted = precisions * estimates_deg
+        weighted = precisions * (sides[:, _ESTIMATES] + _KAPPA_DEG)
         precision = precisions[0] + precisions[1]
         axes_deg, gaze_deg = (weighted[0] + weighted[1]) / precision
         sigma_deg = precision[1] ** -0.5
         # Each side gives half of its features to yaw and half to pitch.
         features = sides[:, columns.FEATURES].reshape(2, 2, -1).transpose(1, 0, 2).reshape(2, -1)
         embedding = self.embeddings.ravel()
-        first, second = (max(gap, 0.0) for gap in sides[:, columns.OPENNESS].tolist())
-        each = Sides(
-            estimates_deg[:, 0], estimates_deg[:, 1], precisions[:, 1], (first, second), self.present
-        )
-        both = EyeFeatures(
+        return EyeFeatures(
             origin_mm=self._origin_mm(head_deg[0]),
             rotation=self.camera.rotation,
             uncalibrated_deg=axes_deg,
@@ -129,7 +145,6 @@ class NetworkPass:
             features=features,
             embedding=embedding / (math.sqrt(embedding @ embedding) or 1),
         )
-        return both, each
 
     def fault(self) -> Reason | None:
         """Why this pass gives no gaze, if it gives none."""

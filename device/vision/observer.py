@@ -1,6 +1,7 @@
 """The costly half of tracking, which knows no person: from a frame to an observation."""
 
 import math
+from collections.abc import Sequence
 from numbers import Real
 
 import numpy as np
@@ -21,11 +22,17 @@ class EyeObserver:
     """Use it from one thread at a time. With `follow` off, the face mesh runs on every frame."""
 
     def __init__(self, network: RunNetwork, threads: int = 1, follow: bool = True) -> None:
+        self._network = network
         self._follower = EyeFollower(network, FaceFinder(threads), follow)
         self._lids: list[tuple[float, float]] = []
 
-    def observe(self, frame: Array | None, time_s: float | None, fov_deg: float) -> Observation:
-        """A frame without a time is a still, which neither uses nor leaves any state."""
+    def observe(
+        self, frame: Array | None, time_s: float | None, fov_deg: float, sides: Sequence[int] = ()
+    ) -> Observation:
+        """A frame without a time is a still, which neither uses nor leaves any state.
+
+        `sides` are the eyes that are also to be read alone.
+        """
         if time_s is not None and not (isinstance(time_s, Real) and math.isfinite(time_s)):
             raise FovealError(f"time_s must be a finite number of seconds or None, not {time_s!r}")
         if frame is None:
@@ -35,7 +42,7 @@ class EyeObserver:
         seen = self._follower.find(frame, Lens.from_fov(fov_deg, *frame_px), time_s)
         if isinstance(seen, Reason):
             return Observation(time_s, seen)
-        observation = seen.observation(time_s, frame_px)
+        observation = seen.observation(self._network, time_s, frame_px, sides)
         if time_s is not None:
             observation.recent_openness = self._widest_lately(time_s, seen.openness)
         return observation

@@ -42,7 +42,7 @@ def covered(frame, eyes_px):
 
 def test_face_models_seldom_run_while_following(frames, face_model_runs):
     play(frames)
-    assert face_model_runs.count("detect") == 1
+    assert face_model_runs.count("detect") <= 1 + len(frames) / 15
     assert face_model_runs.count("mesh") <= 4
 
 
@@ -82,24 +82,87 @@ def test_sudden_movement_is_caught_in_the_same_frame(frames, jump_px):
     assert np.subtract(after.eyes_px, before.eyes_px) == pytest.approx(np.array([(jump_px, 0)] * 2), abs=1.5)
 
 
-def test_it_stays_with_the_user_when_a_larger_face_appears(frames):
-    user, nobody = frames[0][:, 140:540], np.full((480, 400, 3), 128, np.uint8)
-    other = cv2.resize(frames[0], None, fx=1.25, fy=1.25)[60:540, 225:625]
-    scenes = [(user, nobody)] * 3 + [(user, other)] * 35 + [(nobody, other)] * 10 + [(user, other)] * 3
-    samples = play([np.hstack(scene) for scene in scenes])
-    assert [sample.valid for sample in samples] == [left is user for left, _ in scenes]
-    assert max(sample.eyes_px[1][0] for sample in samples if sample.valid) < 400
+class Room:
+    """Faces side by side, each at its own scale. A living one plays the clip; a picture keeps one frame."""
+
+    def __init__(self, frames):
+        self._frames, self._tracker, self._count = frames[:12], Tracker(setup=SETUP), 0
+        self._noise = np.random.default_rng(0).normal(0, 2, (7, 480, 800)).astype(np.float32)
+
+    def play(self, seconds, left=None, right=None, noisy=True):
+        """Whose gaze each frame gave: "left", "right" or the reason for none."""
+        samples = []
+        for _ in range(round(30 * seconds)):
+            self._count += 1
+            frame = np.hstack(
+                [self._half(*face) if face else np.full((480, 400), 128, np.uint8) for face in (left, right)]
+            )
+            frame = cv2.add(frame, self._noise[self._count % 7] * noisy, dtype=cv2.CV_8U)
+            samples.append(self._tracker.process(frame, self._count / 30))
+        return [("left" if s.eyes_px[0][0] < 400 else "right") if s.valid else s.reason for s in samples]
+
+    def _half(self, kind, scale):
+        frame = self._frames[abs(self._count % 22 - 11) if kind == "living" else 0][..., 1]
+        warp = np.array([[scale, 0, 200 - 340 * scale], [0, scale, 240 - 240 * scale]])
+        return cv2.warpAffine(frame, warp, (400, 480), borderMode=cv2.BORDER_REPLICATE)
+
+
+USER = ("living", 1.0)
+
+
+@pytest.mark.parametrize("scale", [0.75, 1.0, 1.3])
+def test_picture_on_the_wall_gives_no_gaze_and_the_user_is_back_within_a_second(frames, scale):
+    room, picture = Room(frames), ("picture", scale)
+    assert set(room.play(2, USER, picture)[33:]) == {"left"}
+    assert "right" not in room.play(3, None, picture)
+    assert set(room.play(1.5, USER, picture)[20:]) == {"left"}
+
+
+@pytest.mark.parametrize("other", [("picture", 0.75), ("picture", 1.3), ("living", 0.8)])
+def test_user_who_arrives_late_has_the_tracker_within_a_second(frames, other):
+    room = Room(frames)
+    room.play(2, None, other)
+    assert set(room.play(1.5, USER, other)[30:]) == {"left"}
+
+
+@pytest.mark.parametrize("other", [("living", 0.8), ("living", 1.05), ("picture", 1.3)])
+def test_it_stays_with_the_user_when_another_face_appears(frames, other):
+    room = Room(frames)
+    assert set(room.play(1, USER) + room.play(2, USER, other)) == {"left"}
+    assert "right" not in room.play(0.5, None, other)
+    assert room.play(0.1, USER, other)[-1] == "left"
+
+
+def test_user_takes_the_tracker_back_from_a_neighbour(frames):
+    room, neighbour = Room(frames), ("living", 1.05)
+    room.play(4, USER)
+    assert room.play(3, None, neighbour)[-1] == "right"
+    assert room.play(0.9, USER, neighbour)[-1] == "left"
+
+
+def test_frozen_camera_is_invalid_within_a_second_and_valid_once_it_thaws(frames):
+    room = Room(frames)
+    room.play(1, USER)
+    assert set(room.play(2, ("picture", 1.0), noisy=False)[29:]) == {Reason.FROZEN}
+    assert set(room.play(0.2, USER)) == {"left"}
+
+
+def test_face_that_is_alone_may_keep_still_for_ten_seconds(frames):
+    seen = Room(frames).play(10.5, ("picture", 1.0))
+    assert (set(seen[:300]), seen[-1]) == ({"left"}, Reason.NO_FACE)
 
 
 def test_empty_room_rests_the_detector_but_a_face_is_found_within_three_frames(frames, face_model_runs):
     samples = play([np.full_like(frames[0], 128)] * 61 + frames[:3])
-    assert face_model_runs.count("detect") == 2
+    assert face_model_runs.count("detect") <= 3
     assert samples[-1].valid
 
 
-def test_a_view_that_keeps_changing_is_searched_on_every_third_frame(frames, face_model_runs):
+def test_a_view_that_keeps_changing_is_searched_on_every_third_frame_and_later_less(frames, face_model_runs):
     play([np.full_like(frames[0], 100 + 50 * (index % 2)) for index in range(30)])
     assert face_model_runs.count("detect") == 10
+    play([np.full_like(frames[0], 100 + 11 * (index % 7)) for index in range(300)])
+    assert face_model_runs.count("detect") - 10 < 0.8 * 300 / 3
 
 
 def test_change_of_frame_size_starts_afresh(frames):
