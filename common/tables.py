@@ -201,14 +201,28 @@ def _decimal_marks(cells: Iterable[str]) -> frozenset[str]:
 def write_table(path: Path | str, columns: Sequence[str]) -> Iterator[Callable[[Iterable[object]], None]]:
     """Yields a function that writes one row. The file appears only if the block ends without an error.
 
+    A row that the disk does not take raises FovealError and leaves no part of itself. A caller that catches
+    that inside the block keeps the rows before it.
+
     None becomes an empty cell. Pass numbers as numbers: text that starts like a formula, as "-0.5" does,
     gets the apostrophe that makes a spreadsheet show it instead of running it.
     """
     with _open_whole_or_not_at_all(Path(path)) as file:
-        writer = csv.writer(file)
 
         def write_row(values: Iterable[object]) -> None:
-            writer.writerow(as_cell(value) for value in values)
+            line = io.StringIO()
+            csv.writer(line).writerow(as_cell(value) for value in values)
+            # A file name need not be valid Unicode.
+            content, written = line.getvalue().encode("utf-8", "backslashreplace"), 0
+            try:
+                while written < len(content):
+                    written += file.write(content[written:])
+            except OSError as error:
+                if not file.seekable():
+                    raise
+                if written:
+                    file.truncate(file.seek(-written, io.SEEK_CUR))
+                raise FovealError(f"Cannot write {path}: {error.strerror}.") from error
 
         write_row(columns)
         yield write_row
@@ -222,9 +236,7 @@ def as_cell(value: object) -> object:
 
 
 def _open_whole_or_not_at_all(path: Path) -> AbstractContextManager[IO[Any]]:
-    # A file name need not be valid Unicode.
-    options: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
     # A pipe or a device, such as /dev/stdout, must be written to and never replaced.
     if path.exists() and not path.is_file():
-        return path.open("w", **options)
-    return whole_file(path.resolve(), "w", **options)
+        return path.open("wb", buffering=0)
+    return whole_file(path.resolve(), buffering=0)

@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -22,6 +22,7 @@ from ..calibration.profile import Evidence, Mode, Profile, SessionRecord
 from ..calibration.quality import Quality
 from ..calibration.sample import Reason
 from ..calibration.scoring import score, viewing_of
+from ..common.plane import Point
 from .model import Model
 from .vision.backends import RunNetwork
 from .vision.network_pass import NetworkPass
@@ -107,22 +108,29 @@ class Calibrator:
         too_few = len(usable) < _MIN_TARGETS_TO_HOLD_OUT
         if too_few or new.sessions[-1].touch_up or _shares_pictures(new.sessions[-1], rival):
             return
-        viewing, targets = viewing_of(usable, new.setup), list(usable)
+        fitted, targets = {target: by_target[target] for target in usable}, list(usable)
+        after = self.score_held_out(new, fitted, fitted, [targets[fold::_FOLDS] for fold in range(_FOLDS)])
+        before = score(self.mapper(rival, rival.setup), fitted, viewing_of(usable, new.setup))
+        acceptance.check_not_worse(before.mean.accuracy_deg, after.mean.accuracy_deg, held_out=True)
+
+    def score_held_out(
+        self, new: Profile, fitted: ByTarget, tested: ByTarget, folds: Iterable[Sequence[Point]]
+    ) -> Quality:
+        """Scores each fold's frames of `tested` by a fit like `new`, whose `fitted` lacks that fold."""
+        usable = _only_usable({target: list(map(new.eyesight.read, each)) for target, each in fitted.items()})
+        viewing = viewing_of(usable, new.setup)
         earlier = [
             _session_data(self._reread(each, new.eyesight), new.setup, False) for each in new.sessions[:-1]
         ]
         scored = []
-        for fold in range(min(_FOLDS, len(targets))):
-            held_out = {target: by_target[target] for target in targets[fold::_FOLDS]}
-            rest = _session_data({t: usable[t] for t in targets if t not in held_out}, new.setup, False)
-            partial = replace(new, layers=fit_layers([*earlier, rest], self._prior))
-            scored += score(self.mapper(partial, new.setup), held_out, viewing).targets
-        before = score(
-            self.mapper(rival, rival.setup), {target: by_target[target] for target in targets}, viewing
-        )
-        acceptance.check_not_worse(
-            before.mean.accuracy_deg, Quality.of(scored).mean.accuracy_deg, held_out=True
-        )
+        for fold in filter(None, folds):
+            rest = {target: frames for target, frames in usable.items() if target not in fold}
+            latest = _session_data(rest, new.setup, new.sessions[-1].touch_up)
+            partial = replace(new, layers=fit_layers([*earlier, latest], self._prior))
+            scored += score(
+                self.mapper(partial, new.setup), {each: tested[each] for each in fold}, viewing
+            ).targets
+        return Quality.of(scored)
 
     def refitted(self, profile: Profile) -> Profile:
         """The profile as it is, or fitted again from its evidence if it was made with other weights."""

@@ -79,6 +79,10 @@ class Tracker:
         found = self.profile_check.mismatches()
         return [mismatch.text for mismatch in found if mismatch.severity > Severity.RESCALED]
 
+    @property
+    def calibrator(self) -> Calibrator:
+        return self._calibrator
+
     def use(self, profile: Profile | None, setup: Setup) -> None:
         """Track another person, or nobody in particular, or at another screen. No network is loaded again."""
         self._profile = profile and self._calibrator.refitted(profile)

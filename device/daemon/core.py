@@ -10,6 +10,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,6 +27,7 @@ from ..sources.feed import Feed
 from ..sources.webcam import CameraMode
 from ..stream.messages import API_VERSION, Message, Notice
 from ..stream.recording import Recorder, end_notice, start_notice
+from ..stream.trials import AreaMove, TrialEnd, TrialKeeper, TrialStart
 from ..vision.observer import EyeObserver
 from .broadcast import Broadcast
 from .calibration_run import CalibrationRequest, PreparedRun, prepare_run
@@ -41,6 +43,7 @@ _TICKS_BETWEEN_SCREEN_CHECKS = 100
 # With the server's own waits, these keep a stop under 2 s.
 _STOP_FEED_S = 0.3
 _STOP_RECORDER_S = 0.7
+_UNCALIBRATED = '{name} has no profile, so gaze is uncalibrated. Calibrate with the profile "{name}" first.'
 
 _log = logging.getLogger(__name__)
 
@@ -58,6 +61,7 @@ class Daemon:
             prepare_source(settings.source)
         self.settings = settings
         self.stream = Broadcast()
+        self.trials = TrialKeeper()
         self.client_count = 0
         self.stopped_cleanly = True
         self._version = version("foveal")
@@ -112,6 +116,7 @@ class Daemon:
             **self._keeper.status(self._camera),
             "calibrating": self._engine.calibration is not None,
             "recording": recorder and recorder.status(),
+            "trial": self.trials.number,
             "clients": self.client_count,
         }
 
@@ -161,6 +166,27 @@ class Daemon:
     async def undo_profile(self, name: str) -> None:
         await self._change_profiles(lambda: undo_profile(name))
 
+    async def start_trial(self, start: TrialStart, on_arrival: bool) -> dict[str, Any]:
+        """A participant is tracked with the profile of their own name, or with none. Never with another's.
+
+        With `on_arrival` the client gave no time, so the trial can wait for that profile.
+        """
+        if start.participant not in (None, self._keeper.in_use.name):
+            if self.trials.number:
+                self.end_trial(TrialEnd(start.time_s))
+            await self.use_profile(str(start.participant), missing_ok=True)
+            start = replace(start, time_s=round(time.perf_counter(), 6)) if on_arrival else start
+        self._publish(self.trials.start(start))
+        profile = self.status()["profile"]
+        warnings = profile["warnings"] if profile["calibrated"] else [_UNCALIBRATED.format(**profile)]
+        return {"trial": self.trials.number, "time_s": start.time_s, "warnings": warnings}
+
+    def move_areas(self, move: AreaMove) -> None:
+        self._publish(self.trials.move(move))
+
+    def end_trial(self, end: TrialEnd) -> None:
+        self._publish(self.trials.end(end))
+
     def start_recording(self, path: Path) -> None:
         if self._recorder and not self._recorder.problem:
             raise FovealError(f"A recording to {self._recorder.path} is going on. Stop it first.")
@@ -168,6 +194,8 @@ class Daemon:
         self._stop_listening()
         self._recorder, self._stop_listening = recorder, self.stream.listen(recorder.add)
         self._spread_news()
+        for notice in self.trials.so_far():
+            recorder.add(notice)
 
     async def stop_recording(self, timeout_s: float = 4.0) -> Recorder | None:
         fixation = await self._in_engine(self._engine.pipeline.fixation_so_far)
@@ -238,6 +266,10 @@ class Daemon:
     def _track_newest(self) -> None:
         if capture := self._feed.take():
             self._engine.track(capture)
+
+    def _publish(self, notices: list[Notice]) -> None:
+        for notice in notices:
+            self.stream.publish(notice)
 
     def _publish_from_engine(self, message: Message) -> None:
         self._loop.call_soon_threadsafe(self.stream.publish, message)

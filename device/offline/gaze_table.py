@@ -22,7 +22,7 @@ from ..sources.webcam import CameraMode
 from ..stream.recording import as_number
 from ..stream.status import tracking_status
 from ..tracker import Tracker
-from .profile_check import MismatchError, ProfileCheck
+from .profile_check import MismatchError, MismatchReport
 from .stopping import Stop, stop_on_signals
 from .track_recording import TrackRecording
 
@@ -81,7 +81,9 @@ def track_source(
         choice = choose_setup(given_setup, profile, source.fov_deg)
         tracker.use(profile, choice.setup)
         knows_lens = "fov_deg" in given_setup or source.fov_deg is not None
-        check = ProfileCheck(profile, source.name, warn, shape=not knows_lens, mirroring=mirrored is None)
+        check = MismatchReport(
+            tracker.profile_check, source.name, warn, shape=not knows_lens, mirroring=mirrored is None
+        )
         overlay = outputs.overlay and stack.enter_context(_open_overlay(outputs.overlay, choice.setup))
         recording = outputs.recording and stack.enter_context(
             TrackRecording(outputs.recording, source, choice.setup.screen_mm)
@@ -91,9 +93,8 @@ def track_source(
         advice = None
         try:
             for number, frame in enumerate(_frames_until(stop, source, warn)):
-                observation = tracker.observe(frame.image, frame.time_s)
-                check.add(observation, frame.image)
-                sample = tracker.locate(observation)
+                sample = tracker.process(frame.image, frame.time_s)
+                check.update()
                 # Each try costs several searches, so they thin out: frames 0, 1, 3, 7 and so on.
                 in_doubt = sample.reason in MAY_BE_TURNED and not (
                     advice or counts[None] or number & (number + 1)

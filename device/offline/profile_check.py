@@ -1,19 +1,16 @@
 """What `foveal track` does about frames that its profile does not fit: it warns, or it refuses."""
 
 from collections.abc import Callable
-from typing import Any
 
 from ...calibration.compatibility import Aspect, Conditions, Severity
-from ...calibration.observation import Observation
-from ...calibration.profile import Profile
-from ...calibration.profile_check import ProfileCheck as Check
+from ...calibration.profile_check import ProfileCheck
 from ...common.errors import FovealError
 
 # After this many looks, enough has been tracked to be worth keeping, and a mismatch is only a warning.
 _REFUSING_LOOKS = 15
 _REMEDIES = {
     Aspect.FRAME_SIZE: " Calibrate on such frames, or give their --fov-deg.",
-    Aspect.MIRRORING: " Give --flip to flip the frames back, or --no-flip if they are right.",
+    Aspect.MIRRORING: " Give --mirrored to flip the frames back, or --unmirrored if they are right.",
 }
 
 
@@ -30,7 +27,7 @@ class MismatchReport:
 
     def __init__(
         self,
-        check: Check,
+        check: ProfileCheck,
         camera_name: str | None,
         warn: Callable[[str], None],
         *,
@@ -68,13 +65,3 @@ class MismatchReport:
             if text not in self._said:
                 self._said.add(text)
                 self._warn(f"Gaze is less accurate here. {text}")
-
-
-class ProfileCheck(MismatchReport):
-    def __init__(self, profile: "Profile | None", *given: "Any", **doubts: bool) -> None:
-        super().__init__(Check(profile), *given, **doubts)
-
-    def add(self, observation: "Observation", _: object) -> None:
-        if observation.usable:
-            self._check.add(observation)
-        self.update()

@@ -104,6 +104,13 @@ class FaceFinder:
             candidates = np.vstack([candidates, *closer])
         return _merge_candidates(candidates)
 
+    def detect_beside(self, frame: Array, eyes_px: Array) -> list[FaceBox]:
+        """The faces on either side of these eyes, which a search of the whole frame would often miss."""
+        height, width = frame.shape[:2]
+        left, right = np.sort(eyes_px[:, 0]).round().clip(1, max(width - 1, 1)).astype(int).tolist()
+        parts = [(0, 0, right, height), (left, 0, width - left, height)]
+        return _merge_candidates(np.vstack([self._candidates(frame, part) for part in parts]))
+
     def mesh(self, frame: Array, box: FaceBox) -> Face | None:
         """The landmarks of the face in `box`, or None if the mesh sees none there."""
         scale = box.side_px / _MESH_SIDE_PX

@@ -113,7 +113,7 @@ class EyeFollower:
             self._view.has_changed(frame, (middle_px - half_px, middle_px + half_px)) or self._in_company
         ):
             return []
-        boxes = self._finder.detect(frame, look_closer=False)
+        boxes = self._finder.detect_beside(frame, found.eyes_px)
         faces = (self._finder.mesh(frame, box) for box in boxes if apart(box.eyes_px, found.eyes_px) > 1)
         return [face for face in faces if face and apart(face.eyes_px, found.eyes_px) > 1]
 

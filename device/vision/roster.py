@@ -24,14 +24,14 @@ _MAX_FACES = 8
 class SeenFace:
     """
     Attributes:
-        doubted: It is further off than a user would be, or has kept still beside a face that moved.
+        grace_s: How long it is believed before it has moved. The more there is against it, the shorter.
         scanned_px: Where it was at the last scan, which tells someone who is passing from someone who stays.
     """
 
     eyes_px: Array
     liveness: Liveness
     scanned_px: Array
-    doubted: bool
+    grace_s: float
     followed_s: float = 0.0
 
     @property
@@ -51,7 +51,7 @@ class SeenFace:
         if time_s - liveness.changed_s > _INERT_S:
             return Reason.FROZEN
         if liveness.moved_s is None:
-            inert = time_s - liveness.found_s > (_INERT_S if self.doubted else _INERT_ALONE_S)
+            inert = time_s - liveness.found_s >= self.grace_s
         else:
             inert = time_s - liveness.moved_s > _INERT_ALONE_S
         return Reason.NO_FACE if inert else None
@@ -73,13 +73,14 @@ class Roster:
             face.eyes_px = eyes_px
             face.liveness.look(frame, eyes_px, time_s)
             return face
-        nearest_px = max(
-            [
-                self._farthest_separation_px,
-                *(f.separation_px / _SENIOR_FACTOR for f in self._faces if f.followed_s),
-            ]
-        )
-        face = SeenFace(eyes_px, Liveness(frame, eyes_px, time_s), eyes_px, math.dist(*eyes_px) < nearest_px)
+        face = SeenFace(eyes_px, Liveness(frame, eyes_px, time_s), eyes_px, _INERT_ALONE_S)
+        if any(
+            user.followed_s and user.separation_px > _SENIOR_FACTOR * face.separation_px
+            for user in self._faces
+        ):
+            face.grace_s = 0.0
+        elif face.separation_px < self._farthest_separation_px:
+            face.grace_s = _INERT_S
         self._faces.sort(key=lambda face: (face.followed_s, face.liveness.looked_s), reverse=True)
         self._faces[_MAX_FACES - 1 :] = [face]
         return face
@@ -90,7 +91,8 @@ def choose_user(current: SeenFace, others: list[SeenFace], time_s: float) -> See
     faces, passing = [current, *others], apart(current.eyes_px, current.scanned_px) > _SAME_PLACE_WITHIN
     living = [face for face in faces if face.liveness.moved_s is not None and not face.fault(time_s)]
     for face in faces:
-        face.doubted |= bool(living) and face not in living
+        if living and face not in living:
+            face.grace_s = min(face.grace_s, _INERT_S)
         face.scanned_px = face.eyes_px
     if current.fault(time_s):
         rivals = [face for face in others if not face.fault(time_s)]

@@ -8,7 +8,6 @@ import json
 import logging
 import secrets
 import time
-import unicodedata
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -21,15 +20,14 @@ from ....common.checking import checked
 from ....common.errors import FovealError, describe_unexpected
 from ....common.names import plain_name
 from ...stream.messages import Marker, Notice
+from ...stream.trials import AreaMove, Areas, Box, Codes, Name, Text, TrialEnd, TrialStart, check_one_line
 from ..calibration_run import CalibrationRequest
 from ..core import Daemon
 
 Reply = dict[str, Any]
 
 MAX_MARKER_CHARACTERS = 1000
-_MAX_MARKER_SKEW_S = 60.0
-# Control characters, lone surrogates, and the separators of lines and paragraphs.
-_NOT_ON_ONE_LINE = {"Cc", "Cs", "Zl", "Zp"}
+_MAX_SKEW_S = 60.0
 _Number = Annotated[int, Meta(gt=-(2**63), lt=2**63 - 1)] | Annotated[float, Meta(ge=-1e300, le=1e300)]
 _Line = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\x7f-\x9f]{1,200}\Z")]
 _Method = TypeVar("_Method", bound=Callable[..., Awaitable[Reply | None]])
@@ -60,6 +58,7 @@ class Requests:
     def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon
         self._run: int | None = None
+        self._trial: int | None = None
         self.wants_seating = False
 
     async def answer(self, text: str | bytes) -> Reply:
@@ -80,7 +79,9 @@ class Requests:
             return {"type": "error", "id": request_id, "message": describe_unexpected(error)}
 
     async def leave(self) -> None:
-        """With its client gone, nobody is drawing a run's targets."""
+        """With its client gone, nobody is drawing a run's targets or a trial's stimulus."""
+        if self._trial is not None and self._trial == self._daemon.trials.number:
+            self._daemon.end_trial(TrialEnd(_moment(None), completed=False))
         if self._run is not None:
             await self._daemon.cancel_calibration("the client that started it has left", self._run)
 
@@ -94,19 +95,40 @@ class Requests:
 
     @_request
     async def marker(self, text: str, time_s: _Number | None = None) -> Reply:
-        now_s = time.perf_counter()
         if not 0 < len(text) <= MAX_MARKER_CHARACTERS:
             raise FovealError(f"a marker's text must be 1 to {MAX_MARKER_CHARACTERS} characters")
-        if any(unicodedata.category(character) in _NOT_ON_ONE_LINE for character in text):
-            raise FovealError("a marker's text must be one line, with no control characters")
-        if time_s is not None and abs(time_s - now_s) > _MAX_MARKER_SKEW_S:
-            raise FovealError(
-                f"a marker's time_s must be within {_MAX_MARKER_SKEW_S:.0f} s of the daemon's clock, "
-                f"which reads {now_s:.1f}: add the clock offset, or leave the time out"
-            )
-        marker = Marker(round(now_s if time_s is None else time_s, 6), text)
+        check_one_line(text, "a marker's text")
+        marker = Marker(_moment(time_s), text)
         self._daemon.stream.publish(marker)
         return {"time_s": marker.time_s}
+
+    @_request
+    async def start_trial(
+        self,
+        participant: Name | int | None = None,
+        conditions: Codes | None = None,
+        stimulus: Text | None = None,
+        stimulus_box: Box | None = None,
+        areas: Areas | None = None,
+        time_s: _Number | None = None,
+    ) -> Reply:
+        name = None if participant is None else plain_name(str(participant), "a participant")
+        start = TrialStart(_moment(time_s), name, conditions or {}, stimulus, stimulus_box, areas or {})
+        reply = await self._daemon.start_trial(start, on_arrival=time_s is None)
+        self._trial = reply["trial"]
+        return reply
+
+    @_request
+    async def move_areas(
+        self, areas: Areas | None = None, stimulus_box: Box | None = None, time_s: _Number | None = None
+    ) -> None:
+        self._daemon.move_areas(AreaMove(_moment(time_s), areas or {}, stimulus_box))
+
+    @_request
+    async def end_trial(
+        self, results: Codes | None = None, completed: bool = True, time_s: _Number | None = None
+    ) -> None:
+        self._daemon.end_trial(TrialEnd(_moment(time_s), results or {}, completed))
 
     @_request
     async def start_recording(self, name: str | None = None) -> Reply:
@@ -179,8 +201,8 @@ class Requests:
         return {"profiles": await self._daemon.list_profiles(), "deleted": deleted_names()}
 
     @_request
-    async def use_profile(self, name: str) -> None:
-        await self._daemon.use_profile(profile_name(name))
+    async def use_profile(self, name: str, missing_ok: bool = False) -> None:
+        await self._daemon.use_profile(profile_name(name), missing_ok)
 
     @_request
     async def delete_profile(self, name: str, purge: bool = False) -> None:
@@ -189,6 +211,17 @@ class Requests:
     @_request
     async def undo_profile(self, name: str) -> None:
         await self._daemon.undo_profile(profile_name(name))
+
+
+def _moment(time_s: float | None) -> float:
+    """By default, now."""
+    now_s = time.perf_counter()
+    if time_s is not None and abs(time_s - now_s) > _MAX_SKEW_S:
+        raise FovealError(
+            f"time_s must be within {_MAX_SKEW_S:.0f} s of the daemon's clock, "
+            f"which reads {now_s:.1f}: add the clock offset, or leave the time out"
+        )
+    return round(now_s if time_s is None else time_s, 6)
 
 
 def _parsed(text: str | bytes) -> dict[str, Any]:

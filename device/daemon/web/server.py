@@ -22,6 +22,7 @@ from .access import Gate
 from .connections import MAX_CLIENTS, Connections
 
 _PAGE_FOLDER = Path(__file__).parent / "page"
+_JSPSYCH_FOLDER = Path(__file__).parents[3] / "clients/js/src"
 # Not `mimetypes`: on Windows it asks the registry, which may call JavaScript plain text.
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
@@ -146,6 +147,7 @@ def _admit(runner: web.AppRunner, connections: Connections) -> web.RequestHandle
 def _application(daemon: Daemon, gate: Gate, connections: Connections) -> web.Application:
     # Read once, so that no request ever reaches the file system.
     files = {path.name: path.read_bytes() for path in _PAGE_FOLDER.iterdir() if path.suffix in _MEDIA_TYPES}
+    files |= {f"jspsych/{path.name}": path.read_bytes() for path in _JSPSYCH_FOLDER.glob("*.js")}
 
     async def page_file(request: web.Request) -> web.Response:
         name = request.match_info.get("name", "index.html")
@@ -162,6 +164,7 @@ def _application(daemon: Daemon, gate: Gate, connections: Connections) -> web.Ap
         [
             web.get("/", page_file),
             web.get("/{name}", page_file),
+            web.get("/{name:jspsych/[^/]+}", page_file),
             web.get("/api/status", status),
             web.get("/api/gaze", connections.serve),
         ]

@@ -124,6 +124,13 @@ def test_full_disk_under_the_overlay_is_an_error_that_spares_the_table():
     assert (files(), len(rows("gaze.csv"))) == (["gaze.csv"], count)
 
 
+def test_full_disk_leaves_the_tables_whole_rows():
+    count, said = track_onto_a_small_disk(10_000, "--output", "gaze.csv")
+    assert "Cannot write gaze.csv" in said
+    assert 10 < count == len(rows("gaze.csv"))
+    assert (files(), Path("gaze.csv").read_bytes()[-2:]) == (["gaze.csv"], b"\r\n")
+
+
 def test_full_disk_leaves_the_recording_so_far():
     count, said = track_onto_a_small_disk(10_000, "--record", "take.csv")
     assert "Cannot write take.csv" in said

@@ -23,8 +23,8 @@ def face_model_runs(monkeypatch):
 
         return run
 
-    monkeypatch.setattr(FaceFinder, "detect", counted(FaceFinder.detect))
-    monkeypatch.setattr(FaceFinder, "mesh", counted(FaceFinder.mesh))
+    for name in ("detect", "detect_beside", "mesh"):
+        monkeypatch.setattr(FaceFinder, name, counted(getattr(FaceFinder, name)))
     return runs
 
 
@@ -42,7 +42,8 @@ def covered(frame, eyes_px):
 
 def test_face_models_seldom_run_while_following(frames, face_model_runs):
     play(frames)
-    assert face_model_runs.count("detect") <= 1 + len(frames) / 15
+    assert face_model_runs.count("detect") == 1
+    assert face_model_runs.count("detect_beside") <= 3
     assert face_model_runs.count("mesh") <= 4
 
 
@@ -161,7 +162,7 @@ def test_empty_room_rests_the_detector_but_a_face_is_found_within_three_frames(f
 def test_a_view_that_keeps_changing_is_searched_on_every_third_frame_and_later_less(frames, face_model_runs):
     play([np.full_like(frames[0], 100 + 50 * (index % 2)) for index in range(30)])
     assert face_model_runs.count("detect") == 10
-    play([np.full_like(frames[0], 100 + 11 * (index % 7)) for index in range(300)])
+    play([np.full_like(frames[0], 50 + 30 * (index % 7)) for index in range(300)])
     assert face_model_runs.count("detect") - 10 < 0.8 * 300 / 3
 
 
