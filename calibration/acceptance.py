@@ -181,7 +181,9 @@ def check_eyes_followed(session: CalibrationData) -> None:
             "check the camera's place and the screen's size, and look at each target"
         )
     gains, standard_errors = _gains(seen_deg, true_deg)
-    failing = gains + _STANDARD_ERRORS_ALLOWED * standard_errors < _MIN_GAIN
+    # A dot that sweeps along one axis says nothing of the other, however many pieces its path has.
+    swept = true_deg.std(axis=0) >= _MIN_SPREAD_DEG / 2
+    failing = swept & (gains + _STANDARD_ERRORS_ALLOWED * standard_errors < _MIN_GAIN)
     if not failing.any() and unexplained_share(seen_deg, true_deg) <= _MAX_UNEXPLAINED:
         return
     backwards = gains + _STANDARD_ERRORS_ALLOWED * standard_errors < -_MIN_GAIN

@@ -89,7 +89,7 @@ class EyeFollower:
         """What was found, or a face with a better claim. Also why it is not alive, if it is not."""
         self._roster = self._roster or Roster(found.lens.focal_px * EYE_SEPARATION_MM / _FARTHEST_USER_MM)
         if self._face is None or self._frames_lost or not self._face.is_sized_like(found.eyes_px):
-            self._face = self._roster.meet(frame, found.eyes_px, time_s)
+            self._face, self._view = self._roster.meet(frame, found.eyes_px, time_s), ChangeWatch()
         fault = self._face.follow(frame, found.eyes_px, time_s)
         if time_s - self._scanned_s < (
             _SCAN_IN_DOUBT_EVERY_S if fault or self._in_company else _SCAN_EVERY_S

@@ -228,7 +228,7 @@ def test_samples_go_on_while_the_worker_fits_and_saves(client, camera, monkeypat
 
 
 def test_camera_is_asked_for_the_size_that_the_profile_was_made_in(desk, camera, monkeypatch):
-    def open_camera(_, mode):
+    def open_camera(_, mode, **__):
         asked.append(mode and (mode.width_px, mode.height_px))
         return camera.open()
 

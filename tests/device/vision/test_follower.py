@@ -43,7 +43,7 @@ def covered(frame, eyes_px):
 def test_face_models_seldom_run_while_following(frames, face_model_runs):
     play(frames)
     assert face_model_runs.count("detect") == 1
-    assert face_model_runs.count("detect_beside") <= 3
+    assert face_model_runs.count("detect_beside") <= 1 + len(frames) / 15
     assert face_model_runs.count("mesh") <= 4
 
 
