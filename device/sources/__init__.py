@@ -1,7 +1,8 @@
 """Where frames come from. `open_source` is the way in."""
 
+from ..pixels import Picture, Pixels
 from .cameras import list_cameras, names_camera
-from .picture import Orientation, Picture, Pixels
+from .picture import Orientation
 from .sources import PERMISSION_PATIENCE_S, Frame, Source, open_source, prepare_source, read_frame, read_image
 
 __all__ = [

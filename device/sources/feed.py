@@ -12,7 +12,7 @@ from typing import Any
 
 from ...common.arrays import Array
 from ...common.errors import FovealError
-from .picture import Pixels, as_image
+from ..pixels import Pixels, as_image
 from .sources import Frame, Source
 
 # With no frame for this long, the stream must not pass for current.

@@ -13,7 +13,7 @@ import numpy as np
 import simplejpeg
 
 from ...common.arrays import Array
-from .picture import Picture
+from ..pixels import Picture
 
 _START_OF_IMAGE, _END_OF_IMAGE = b"\xff\xd8", b"\xff\xd9"
 _BASELINE_FRAME, _RESTART_INTERVAL, _START_OF_SCAN, _FIRST_RESTART = 0xC0, 0xDD, 0xDA, 0xD0

@@ -1,58 +1,18 @@
-"""Pictures that stay as the camera or the decoder gave them, until someone asks for a part of one."""
+"""Pictures in YUV and turned ones, which convert and turn only the part that is asked for."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
 
 from ...common.arrays import Array
 from ...common.errors import FovealError
+from ..pixels import Picture, Pixels
 
 ROTATIONS_DEG = (0, 90, 180, 270)
 # Black and white in video's 8-bit luminance. JPEG and the Pi's preview use all of 0 to 255.
 VIDEO_LEVELS = (16, 235)
-
-
-class Picture(ABC):
-    """Reads like a grey uint8 array: `picture[top:bottom, left:right]` costs only what that part needs.
-
-    `np.asarray(picture)` is the whole of it. Do not write to either.
-    """
-
-    ndim = 2
-    shape: tuple[int, int]
-
-    @abstractmethod
-    def _grey(self, rows: slice, columns: slice) -> Array:
-        """Both slices have a start and a later stop inside the picture, and no step."""
-
-    @abstractmethod
-    def to_image(self) -> Array:
-        """All of it, in BGR."""
-
-    def __getitem__(self, where: tuple[slice, slice]) -> Array:
-        rows, columns = (range(length)[part] for length, part in zip(self.shape, where, strict=True))
-        if "_whole" in vars(self) or not (rows and columns and rows.step == columns.step == 1):
-            return self._whole[where]
-        return self._grey(slice(rows.start, rows.stop), slice(columns.start, columns.stop))
-
-    def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> Array:
-        return self._whole.astype(dtype or np.uint8, copy=bool(copy))
-
-    @cached_property
-    def _whole(self) -> Array:
-        return self._grey(slice(0, self.shape[0]), slice(0, self.shape[1]))
-
-
-# What the tracker takes: an array is uint8, BGR or grey.
-Pixels = Array | Picture
-
-
-def as_image(pixels: Pixels) -> Array:
-    return pixels.to_image() if isinstance(pixels, Picture) else pixels
 
 
 class LumaPicture(Picture):

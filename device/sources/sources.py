@@ -18,9 +18,10 @@ from ...common.errors import FovealError
 from ...common.limits import MAX_PICTURE_PIXELS
 from ...common.quiet import native_stderr_silenced
 from ...common.tables import Row, read_table
+from ..pixels import Pixels, as_image
 from .cameras import Camera, find_camera, names_camera
 from .pi_camera import PiCamera
-from .picture import AS_IT_IS, Orientation, Pixels, as_image
+from .picture import AS_IT_IS, Orientation
 from .webcam import CameraMode, Webcam, ask_permission
 
 MAX_IMAGE_FILE_BYTES = 256 * 2**20

@@ -13,7 +13,7 @@ from av.format import Flags
 
 from ...common.errors import FovealError
 from ...common.limits import MAX_PICTURE_PIXELS
-from .picture import Pixels
+from ..pixels import Pixels
 from .video_pictures import VideoPictures
 from .video_times import ASSUMED_RATE_HZ, RATE_REMEDY, increasing
 

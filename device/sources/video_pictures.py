@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange
 
+from ..pixels import Pixels, as_image
 from .jpeg import JpegPicture
-from .picture import AS_IT_IS, VIDEO_LEVELS, LumaPicture, Orientation, Pixels, as_image
+from .picture import AS_IT_IS, VIDEO_LEVELS, LumaPicture, Orientation
 
 _MAX_PIXEL_ASPECT = 3.0
 # FFmpeg's names for formats whose first plane is the luminance alone, with its bits if more than 8.

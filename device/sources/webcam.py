@@ -13,8 +13,9 @@ import numpy as np
 
 from ...common.errors import FovealError
 from ...common.quiet import native_stderr_silenced
+from ..pixels import Pixels
 from .jpeg import JpegPicture
-from .picture import LumaPicture, Pixels
+from .picture import LumaPicture
 
 LEAST_USEFUL_RATE_HZ = 15.0
 
