@@ -8,7 +8,9 @@ PAGE = device/daemon/web/page
 EGL_PACKAGES = libegl1 libegl-mesa0 libgl1-mesa-dri libgl1 libegl-dev libgl-dev
 # An X11 and a Wayland desktop with no screen, and what Qt needs on them.
 DESKTOP_PACKAGES = xvfb x11-utils xdotool sway wev grim libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 \
-	libxcb-keysyms1 libxcb-shape0 libxcb-image0 libxcb-render-util0 libxcb-xkb1 libdbus-1-3 libfontconfig1
+	libxcb-keysyms1 libxcb-shape0 libxcb-image0 libxcb-render-util0 libxcb-xkb1 libdbus-1-3 libfontconfig1 \
+	libglib2.0-bin
+VM_PACKAGES = qemu-system-x86 mmdebstrap debian-archive-keyring e2fsprogs dosfstools mtools
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
 define apt_install
@@ -20,7 +22,7 @@ define apt_install
 fi
 endef
 
-.PHONY: demo test lint egl chromium desktops arm pi
+.PHONY: demo test lint egl chromium desktops arm pi vm wheels
 
 demo: $(VENV)/installed-plain
 	$(BIN)/foveal demo
@@ -43,6 +45,15 @@ arm: $(VENV)/installed-all
 pi: $(VENV)/installed-plain
 	$(SUDO) sh tests/device/pi/check_install.sh $(BIN) bookworm trixie arm
 
+# Needs root. SCENARIOS=camera runs one alone: see docs/platforms.md.
+vm: $(VENV)/installed-plain
+	$(call apt_install,$(VM_PACKAGES),the virtual machines)
+	$(SUDO) nice unshare --mount $(BIN)/python tests/vm/run.py $(SCENARIOS)
+
+# Needs the network.
+wheels: $(VENV)/installed-all
+	$(BIN)/python tests/platforms/check_wheels.py
+
 egl:
 	$(call apt_install,$(EGL_PACKAGES),the renderer and its tests)
 
@@ -57,11 +68,11 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed-plain: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --editable .
+	$(BIN)/pip install --disable-pip-version-check --prefer-binary --editable .
 	touch $@
 
 $(VENV)/installed-all: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --editable ".[onnx,lsl,pointer,train,export,study,bench,dev,interop]"
+	$(BIN)/pip install --disable-pip-version-check --prefer-binary --editable ".[onnx,lsl,pointer,train,export,study,bench,dev,interop]"
 	touch $@ $(VENV)/installed-plain
 
 # Off a Pi it cannot be imported. The tests hold their fake camera against its source.

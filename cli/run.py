@@ -37,6 +37,13 @@ if TYPE_CHECKING:
 )
 @click.option("--lsl", is_flag=True, help="Stream to Lab Streaming Layer, on this machine only. Linux.")
 @click.option("--lsl-network", is_flag=True, help="The same, open to the network as your lsl_api.cfg says.")
+@click.option(
+    "--opentrack", metavar="HOST:PORT", help="Send the head's pose to opentrack, which expects 4242."
+)
+@click.option("--osc", metavar="HOST:PORT", help="Send samples and events as Open Sound Control.")
+@click.option("--optikey", type=int, metavar="PORT", help="Send gaze to OptiKey, which expects 6666.")
+@click.option("--attention", is_flag=True, help="Say when someone arrives, looks, looks away and leaves.")
+@click.option("--attention-deg", type=float, help="How near the camera counts as looking.  [default: 20]")
 @daemon_options
 @setup_options
 @model_options
@@ -67,5 +74,8 @@ def _announce(settings: "Settings", address: "Address") -> None:
         click.echo(
             f"Open Gaze is at {settings.open_gaze_host}, port {address.open_gaze_port}, with no token."
         )
+    for name, destination in (("opentrack", settings.opentrack), ("OSC", settings.osc)):
+        if destination:
+            click.echo(f"Sending {name} to {destination[0]}, port {destination[1]}, unencrypted.")
     if settings.lsl_network:
         click.echo("LSL is streaming. liblsl serves any machine that can reach its ports, with no token.")

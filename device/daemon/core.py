@@ -32,6 +32,7 @@ from ..vision.observer import EyeObserver
 from .broadcast import Broadcast
 from .calibration_run import CalibrationRequest, PreparedRun, prepare_run
 from .engine import Engine
+from .outputs.attention import Attention
 from .profiles import ProfileKeeper
 from .settings import Settings
 
@@ -62,6 +63,11 @@ class Daemon:
         self.settings = settings
         self.stream = Broadcast()
         self.trials = TrialKeeper()
+        self._attention = (
+            Attention(settings.attention_deg, self.stream.publish) if settings.attention else None
+        )
+        if self._attention:
+            self.stream.listen(self._attention)
         self.client_count = 0
         self.stopped_cleanly = True
         self._version = version("foveal")
@@ -118,6 +124,7 @@ class Daemon:
             "recording": recorder and recorder.status(),
             "trial": self.trials.number,
             "clients": self.client_count,
+            "attention": self._attention and self._attention.latest,
         }
 
     @property

@@ -28,6 +28,7 @@ MAX_SETTINGS_BYTES = 64 * 2**10
 _SETUP_NAMES = tuple(field.name for field in fields(Setup))
 _TOKEN = re.compile(r"[A-Za-z0-9_.~-]{16,256}")
 _ORIGIN = re.compile(r"([a-z][a-z0-9+.-]*://(?:[a-z0-9_.-]+|\[[0-9a-f:]+\])(?::[0-9]{1,5})?)/?")
+_DESTINATION = re.compile(r" *(?:([A-Za-z0-9_.-]{1,253})|\[([0-9A-Fa-f:.]+)\]) *: *([0-9]{1,5}) *")
 _TIMES = "[xX\N{MULTIPLICATION SIGN}]"
 _QUOTED_BACKSLASH = re.compile(rb'= *"[^"\n]*\\')
 _ESCAPED_CONTROL = re.compile(r"[\b\f\n\r\t]")
@@ -52,6 +53,11 @@ class Settings:
     open_gaze_host: str = "127.0.0.1"
     lsl: bool = False
     lsl_network: bool = False
+    opentrack: tuple[str, int] | None = None
+    osc: tuple[str, int] | None = None
+    optikey: int | None = None
+    attention: bool = False
+    attention_deg: float = 20.0
     profile: str | None = None
     record: Path | None = None
     recordings: Path = field(default_factory=lambda: user_data_path("foveal", appauthor=False) / "recordings")
@@ -140,6 +146,7 @@ def _exactly(*kinds: type, allowed: Callable[[Any], object] = lambda _: True) ->
 _text = _exactly(str, allowed=lambda text: text and "\0" not in text)
 _number = _exactly(int, float)
 _port = _exactly(int, allowed=lambda port: 0 <= port < 2**16)
+_known_port = _exactly(int, allowed=lambda port: 0 < port < 2**16)
 
 
 def _path(value: Any) -> Path:
@@ -167,18 +174,26 @@ def _address(value: Any) -> str:
     return "127.0.0.1" if value == "localhost" else str(ipaddress.ip_address(_text(value)))
 
 
+def _destination(value: Any) -> tuple[str, int]:
+    name, ipv6, port = _match(_DESTINATION, value).groups()
+    return name or ipv6, _known_port(int(port))
+
+
 _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "source": (
         lambda value: _text(str(_exactly(str, int)(value))),
         "a camera's number, camera:NAME or a path",
     ),
-    **dict.fromkeys(("loop", "flip", "lsl", "lsl_network"), (_exactly(bool), "true or false")),
+    **dict.fromkeys(("loop", "flip", "lsl", "lsl_network", "attention"), (_exactly(bool), "true or false")),
     "rotate": (_exactly(int, allowed=ROTATIONS_DEG.__contains__), "0, 90, 180 or 270"),
     "camera_mode": (_camera_mode, 'like "1280x720" or "1280x720@30"'),
     **dict.fromkeys(
         ("host", "open_gaze_host"), (_address, 'an IP address, such as "127.0.0.1" or "0.0.0.0"')
     ),
     **dict.fromkeys(("port", "open_gaze"), (_port, "a whole number from 0 to 65535")),
+    **dict.fromkeys(("opentrack", "osc"), (_destination, 'like "127.0.0.1:4242": a host and a port')),
+    "optikey": (_known_port, "a whole number from 1 to 65535"),
+    "attention_deg": (_exactly(int, float, allowed=lambda deg: 1 <= deg <= 70), "a number from 1 to 70"),
     "token": (lambda value: _match(_TOKEN, value)[0], "16 to 256 letters, digits, dashes or underscores"),
     "allow_origin": (_origins, 'like "http://localhost:8000": a scheme, a host and no path'),
     "profile": (_text, "a name or a path"),

@@ -147,6 +147,12 @@ class Requests:
         return recorder.status()
 
     @_request
+    async def recentre(self) -> None:
+        if self._daemon.settings.opentrack is None:
+            raise FovealError("only --opentrack has a centre, and the daemon was started without it")
+        self._daemon.stream.publish(Notice("recentre", {"time_s": time.perf_counter()}))
+
+    @_request
     async def seating(self, on: bool = True) -> None:
         self.wants_seating = on
 

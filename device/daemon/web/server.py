@@ -18,8 +18,10 @@ from aiohttp.http import HttpProcessingError
 from ....common.errors import FovealError
 from ..core import Daemon
 from ..outputs.open_gaze.port import serving_open_gaze
+from ..outputs.udp import sending_datagrams
 from .access import Gate
 from .connections import MAX_CLIENTS, Connections
+from .event_loop import run_event_loop
 
 _PAGE_FOLDER = Path(__file__).parent / "page"
 _JSPSYCH_FOLDER = Path(__file__).parents[3] / "clients/js/src"
@@ -83,6 +85,7 @@ async def serving(daemon: Daemon) -> AsyncIterator[Address]:
             from ..outputs.lsl import streaming_to_lsl  # It needs the extra.
 
             stack.enter_context(streaming_to_lsl(daemon.stream, port, settings.lsl_network))
+        stack.enter_context(sending_datagrams(daemon.stream, settings))
 
         await stack.enter_async_context(daemon.running())
         if open_gaze:
@@ -113,7 +116,7 @@ def serving_in_background(daemon: Daemon) -> Iterator[Address]:
                 raise
             started.set_exception(error)
 
-    thread = threading.Thread(target=lambda: asyncio.run(serve()), name="server")
+    thread = threading.Thread(target=lambda: run_event_loop(serve()), name="server")
     thread.start()
     try:
         yield started.result()
