@@ -69,7 +69,7 @@ def _describe(status: dict[str, Any], if_uncalibrated: str) -> list[str]:
     camera, profile, screen, recording = (
         status[name] for name in ("camera", "profile", "screen", "recording")
     )
-    lines = [status["problem"], camera["problem"], *profile["warnings"]]
+    lines = [status["problem"], camera["problem"], *camera["warnings"], *profile["warnings"]]
     if camera["state"] == "running" and camera["frame_px"]:
         rate = f" at {camera['nominal_rate_hz']:.3g} frames a second" if camera["nominal_rate_hz"] else ""
         source = f"Camera {camera['name']}" if camera["name"] else "Replay"

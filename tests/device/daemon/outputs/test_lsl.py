@@ -41,7 +41,7 @@ def test_inlets_get_described_gaze_and_markers_at_their_own_times(address, clien
     assert info.get_channel_types()[:3] == ["ScreenX", "ScreenY", "Confidence"]
 
     values, lsl_time_s = pull_until(gaze, lambda values: values[2] == 1)
-    sample = first(client.samples(), lambda sample: sample.frame == values[-1])
+    sample = first(client.samples(), lambda sample: sample.frame == values[list(CHANNELS).index("frame")])
     assert values[:2] == [sample.x, sample.y]
     assert 0 < pylsl.local_clock() - lsl_time_s < PATIENCE_S
 
