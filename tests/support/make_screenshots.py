@@ -1,56 +1,63 @@
-"""Photographs each step of the page for the docs: python tests/support/make_screenshots.py FOLDER"""
+"""Photographs the page: python tests/support/make_screenshots.py FOLDER [--every-state]
+
+The docs' pictures are of a real run with the rendered person. With --every-state it takes each scripted state
+instead, at each size that the page must suit.
+"""
 
 import io
 import os
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from browser import chromium, open_kiosk, watch_until
+from browser import chromium, follow_the_run, open_kiosk, serving_folder
 from PIL import Image
-from rendered_person import FakeCamera
+from rendered_person import SETUP, FakeCamera
+from scripted_page import PAGE_FOLDER, SMALL_DISPLAYS, ScriptedPage, listed_screen, tour
+from waiting import PATIENCE_S
 
+from foveal.device.client import Client
 from foveal.device.daemon.core import Daemon
 from foveal.device.daemon.settings import Settings
 from foveal.device.daemon.web.server import serving_in_background
 
 
-def photograph(page, camera, folder):
-    def save(name):
-        picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-        picture.quantize(192, dither=Image.Dither.NONE).save(
-            folder / f"calibration-{name}.png", optimize=True
-        )
-
-    page.wait_for_selector("#check-light.fine")
-    page.click("#change-size")
-    page.fill("[name=width]", "344")
-    save("screen")
-    page.click("text=Use this size")
-    page.wait_for_timeout(600)
-    save("seat")
-    page.click("#start")
-    watch_until(page, camera.person, "ready")
-    save("ready")
-    watch_until(page, camera.person, "targets")
-    save("target")
-    watch_until(page, camera.person, "result")
-    save("result")
-    page.click("#next")
-    camera.person.see(0.64, 0.8, time.perf_counter())
-    page.wait_for_timeout(1500)
-    save("live")
+def save(page, path):
+    picture = Image.open(io.BytesIO(page.screenshot(animations="disabled"))).convert("RGB")
+    picture.quantize(192, dither=Image.Dither.NONE).save(path, optimize=True)
 
 
-def main(folder):
+def photograph_a_run(browser, folder):
     camera = FakeCamera()
     camera.name = "Rendered person"
-    with tempfile.TemporaryDirectory() as profiles, chromium() as browser:
+    with tempfile.TemporaryDirectory() as profiles:
         os.environ["FOVEAL_PROFILES"] = profiles
-        with serving_in_background(Daemon(Settings(port=0), camera.open)) as address:
-            photograph(open_kiosk(browser, address.url()), camera, folder)
+        daemon = Daemon(Settings(port=0, setup={"screen_mm": SETUP.screen_mm}), camera.open)
+        with serving_in_background(daemon) as address, Client(address.url(), PATIENCE_S) as client:
+            page = open_kiosk(browser, address.url(profile="desk"))
+            page.wait_for_selector(".foveal-seating .fine")
+            page.wait_for_selector('.eye[ry="0.13"]')
+            save(page, folder / "calibration-seat.png")
+            page.select_option("[name=pace]", "manual")
+            page.click("#start")
+            follow_the_run(page, page.keyboard.press, camera.person, client)
+            page.wait_for_selector("#result")
+            save(page, folder / "calibration-result.png")
+            page.keyboard.press("Enter")
+            camera.person.see(0.36, 0.2, 0)
+            page.wait_for_timeout(1500)
+            save(page, folder / "calibration-live.png")
+
+
+def photograph_every_state(browser, folder):
+    with serving_folder(PAGE_FOLDER) as origin:
+        for name, display in ({"laptop": {"size_px": (1366, 768)}} | SMALL_DISPLAYS).items():
+            page = ScriptedPage(browser, origin, ["Ben"], listed_screen(display), display)
+            for state in tour(page):
+                save(page.page, folder / f"{name}-{state}.png")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    with chromium() as browser:
+        photograph = photograph_every_state if "--every-state" in sys.argv else photograph_a_run
+        photograph(browser, Path(sys.argv[1]))

@@ -7,8 +7,8 @@ export function byId(id) {
   return element;
 }
 
-/** @returns {NodeListOf<HTMLElement>} */
-export const everyOne = (selector) => document.querySelectorAll(selector);
+/** @returns {HTMLElement[]} */
+export const everyOne = (selector, within = document.body) => [...within.querySelectorAll(selector)];
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -41,5 +41,11 @@ export const placeAt = (x, y) => ({ left: `${100 * x}%`, top: `${100 * y}%` });
 
 export const degrees = (value) => (value === null ? "–" : `${value.toFixed(1)}°`);
 
+export const dateText = (unixS) =>
+  new Date(1000 * unixS).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+/** Leaves out those that do not apply. */
+export const joined = (...texts) => texts.filter(Boolean).join(" ");
+
 /** The daemon's messages are written to follow "Error: ". */
-export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
+export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");

@@ -72,6 +72,22 @@ export class Foveal {
     return (await this.request("marker", { text, time_s: timeS })).time_s;
   }
 
+  /** docs/trials.md lists the fields. What is wrong with the profile goes to the console as well as in the reply. */
+  async startTrial(fields = {}) {
+    const reply = await this.request("start_trial", fields);
+    for (const warning of reply.warnings) console.warn(warning);
+    return reply;
+  }
+
+  /** Each area that has moved, as left, top, right and bottom, or null once it is not on show. */
+  async moveAreas(areas, fields = {}) {
+    await this.request("move_areas", { areas, ...fields });
+  }
+
+  async endTrial(fields = {}) {
+    await this.request("end_trial", fields);
+  }
+
   /** What to add to `performance.now() / 1000` to get the daemon's time. */
   async clockOffsetS() {
     let best = { tripS: Infinity, offsetS: 0 };

@@ -1,235 +1,194 @@
-// The page's steps: sit well, settle the screen's size, follow the targets, see the result, try it.
-// Once the page fills the screen, each step leads to the next with no hands needed.
+// The page as a state machine. Each state is a function that shows a step, waits for its answer, and returns the
+// next state. What a step shows is in its own step_*.js, and no step decides what follows it.
 
-import { byId, everyOne, html, sentence } from "./dom.js";
-import { Foveal } from "./foveal.js";
-import { showGaze } from "./live.js";
-import { showProfiles } from "./profiles.js";
-import { showResult } from "./result.js";
-import { askForSize, fillScreen, fillsScreen, knownSize, screenPx } from "./screen.js";
-import { isSeated, showFace, showSeating } from "./seating.js";
-import { resetTarget, showTarget } from "./target.js";
+import { amendAddress, openedForOneRun, query } from "./address.js";
+import { drawBar } from "./bar.js";
+import { chooseEye, forgetChoices, modeOfAddress, readChoices } from "./choices.js";
+import { fillScreen } from "./display.js";
+import { byId, dateText, sentence } from "./dom.js";
+import { catchUp, follow, foveal, known, whyNoPictures } from "./known.js";
+import { showHome } from "./step_home.js";
+import { showLive } from "./step_live.js";
+import { manageProfiles } from "./step_profiles.js";
+import { ask } from "./step_question.js";
+import { showResult } from "./step_result.js";
+import { forgetUnfinishedRun, run, unfinishedRun } from "./step_run.js";
+import { askForSize, settleSize } from "./step_size.js";
+import { verdictOn } from "./verdict.js";
 
-const COUNTDOWN_S = { full: 3, touchUp: 1 };
-const RESULT_S = { full: 12, touchUp: 2, failed: 6 };
+/** @typedef {() => Promise<State>} State */
+/** @typedef {import("./verdict.js").Outcome} Outcome */
+/**
+ * @typedef {object} Attempt What the user wants done, through all its tries.
+ * @property {import("./choices.js").Mode} mode
+ * @property {string | null} [profile] In place of the form's. Null is the one in use.
+ * @property {string} [mayReplace] The profile whose replacement has been agreed to.
+ * @property {number} [failures]
+ */
+
+// How long a step waits for a user with no hands to read it.
+const READING_S = { result: 12, touchUp: 3, failure: 6, question: 10, last: 60 };
 // After this many failures in a row, somebody has to ask for another try.
 const MAX_FAILURES = 3;
 
-const query = new URLSearchParams(location.search);
-const token = query.get("token") ?? "";
-const foveal = new Foveal({ token });
-const form = byId("choices");
-
-let step = "home";
-let stepTimer;
-let status = null;
-let problem = null;
-let chosenMm = query.get("screen_mm")?.split("x").map(Number);
-let startsByItself = query.has("start");
-let failures = 0;
-
-function goTo(name) {
-  clearInterval(stepTimer);
-  step = name;
-  for (const element of everyOne(".step")) element.hidden = element.id !== name;
-}
-
-/** Ends with the step that it was started in. */
-function countDown(seconds, onTick, onEnd) {
-  onTick(seconds);
-  stepTimer = setInterval(() => {
-    if (--seconds > 0) return onTick(seconds);
-    clearInterval(stepTimer);
-    onEnd();
-  }, 1000);
-}
-
-/** Wraps an action so that its failure is shown on the first step. */
-const reporting = (action) => async (...given) => {
-  try {
-    problem = null;
-    await action(...given);
-  } catch (error) {
-    problem = sentence(/** @type {Error} */ (error).message);
-    goTo("home");
-  }
-  showStatus();
+/**
+ * @param {Attempt | null} waiting What starts by itself once the user is seated.
+ * @returns {State}
+ */
+const home = (problem = "", waiting = null) => async () => {
+  const answer = await showHome(problem, Boolean(waiting));
+  if (answer === "try") return live(false);
+  if (answer === "size") await askForSize();
+  else if (answer === "profiles") await manageProfiles();
+  else if (answer !== "seated") return begin({ mode: answer }, false);
+  else if (waiting) return begin(waiting, true);
+  return home();
 };
 
-const screenSize = () => (chosenMm ? { mm: chosenMm, from: "as you gave it" } : status && knownSize(status));
-
-function showStatus() {
-  const { camera, profile } = status ?? {};
-  const size = screenSize();
-  const warnings = [problem, status?.problem, camera?.problem, ...(profile?.warnings ?? [])];
-  if (profile?.hardware?.screen_px && String(profile.hardware.screen_px) !== String(screenPx())) {
-    warnings.push("The profile was made on another screen, or at another display scaling.");
-  }
-  byId("warnings").replaceChildren(...[...new Set(warnings)].filter(Boolean).map((text) => html("li", {}, text)));
-  const running = camera?.state === "running";
-  byId("camera").textContent = running ? `${camera.name ?? "Replay"} · ${camera.frame_px?.join(" × ") ?? ""}` : "";
-  byId("screen-summary").textContent = size
-    ? `Screen: ${size.mm.map(Math.round).join(" × ")} mm, ${size.from}.`
-    : "Screen: its size is not known yet.";
-  byId("start").disabled = byId("try").disabled = !running;
-  byId("change-size").disabled = !status;
-  for (const id of ["touch-up", "live-touch-up", "add-choice"]) byId(id).hidden = !profile?.calibrated;
-  form.profile.placeholder = profile?.name ?? "";
-}
-
-async function refreshProfiles() {
-  const { profiles } = await foveal.request("profiles");
-  const ask = reporting(async (type, fields) => {
-    await foveal.request(type, fields);
-    await refreshProfiles();
-  });
-  showProfiles(profiles, status?.profile.name, ask);
-}
-
-function takeStatus(news) {
-  status = news;
-  showStatus();
-  // A lost connection has its own message.
-  if (!news.calibrating) refreshProfiles().catch(() => {});
-}
-
-/** A browser does not say why a WebSocket was refused, but plain HTTP does. */
-async function explainLostConnection() {
-  status = null;
-  const response = await fetch(`/api/status?${new URLSearchParams({ token })}`).catch(() => null);
-  problem = response?.ok === false ? await response.text() : "Foveal is not running. Start it with “foveal run”.";
-  if (!status) showStatus();
-}
-
-const changeSize = reporting(async (onChosen) => {
+/**
+ * @param {Attempt} attempt
+ * @returns {State}
+ */
+const begin = (attempt, unattended) => async () => {
+  // Whatever happens from here on, a reload starts nothing.
+  amendAddress({ start: null });
   await fillScreen();
-  goTo("size");
-  askForSize(screenSize()?.mm ?? status.screen.size_mm, (mm) => {
-    chosenMm = mm;
-    onChosen();
-  });
-});
+  if (whyNoPictures()) return home("", attempt);
+  if (!(await settleSize())) return home();
 
-function readChoices(touchUp) {
-  // A touch-up has its own few targets, unless the address asks for others.
-  const targets = touchUp ? query.get("mode") === "touch-up" && query.get("targets") : form.targets.value;
-  const common = {
-    pace: form.pace.value,
-    screen_mm: screenSize().mm,
-    screen_px: screenPx(),
-    targets: Number(targets) || targets || null,
-    head_turns: form.head_turns.checked && (!touchUp || query.get("mode") === "touch-up"),
-    save_frames: form.save_frames.checked,
+  const choices = readChoices(attempt.mode);
+  if (attempt.profile !== undefined) choices.profile = attempt.profile;
+  // The daemon refuses now what it would refuse after the countdown.
+  const { profile, replaces } = await foveal.request("calibrate", { ...choices, dry_run: true });
+  // By name, so that it is still this one if another is put to use meanwhile. A path is no name to ask for.
+  if (!/[\\/]/.test(profile)) choices.profile = profile;
+  const isAskedFor = modeOfAddress() === "replace" && profile === query.get("profile");
+  if (replaces && !isAskedFor && profile !== attempt.mayReplace) {
+    if (!(await confirmReplacing(replaces, unattended))) return home();
+    return begin({ ...attempt, mayReplace: profile }, unattended);
+  }
+
+  const outcome = await run(choices, profile, unattended);
+  return outcome ? result(outcome, attempt) : home("", attempt);
+};
+
+const confirmReplacing = ({ name, time_unix_s }, unattended) =>
+  ask(
+    `Replace the profile “${name}”?`,
+    `It is from ${dateText(time_unix_s)}. If it is somebody else's, go back and type a name of your own. ` +
+      "A replacement can be undone.",
+    [{ label: "Back", answer: false }, { label: `Replace “${name}”`, answer: true }],
+    (step) => unattended && step.goOnAfter(READING_S.question, "Going on", true),
+  );
+
+/**
+ * @param {Outcome} outcome
+ * @param {Attempt} attempt
+ * @returns {State}
+ */
+const result = (outcome, attempt) => async () => {
+  const { mode, profile, passed, suggested_eye } = outcome;
+  if (passed && mode !== "check") forgetChoices();
+  // The bar must name the new profile as the verdict does.
+  if (outcome.run) await catchUp().catch(() => {});
+
+  const { heading, text, unattended } = verdictOn(outcome);
+  const failures = (attempt.failures ?? 0) + (unattended === "retry" ? 1 : 0);
+  const givesUp = failures >= MAX_FAILURES;
+  const answer = await showResult(outcome, goingOn(givesUp ? "finish" : unattended, outcome));
+  forgetUnfinishedRun();
+
+  const withOneEye = () => {
+    chooseEye(suggested_eye);
+    return { ...attempt, mode: /** @type {const} */ ("replace"), ...(passed && { mayReplace: profile }) };
   };
-  if (touchUp) return { ...common, mode: "touch-up" };
-  return { ...common, mode: form.add.checked ? "add" : "replace", profile: form.profile.value.trim() || null };
-}
-
-const getReady = reporting(async (touchUp) => {
-  startsByItself = false;
-  await fillScreen();
-  if (!screenSize()) return changeSize(() => getReady(touchUp));
-  const choices = readChoices(touchUp);
-  goTo("ready");
-  byId("instruction").textContent =
-    choices.targets === "pursuit" ? "Follow the dot with your eyes" : "Look at the centre of the dot until it moves";
-  byId("instruction-more").textContent = [
-    choices.pace === "manual" && "Press the space bar each time the eyes are on it.",
-    choices.head_turns && "When an arrow shows, turn your head a little that way and keep your eyes on the dot.",
-    "Blink as you like. Esc cancels.",
-  ].filter(Boolean).join(" ");
-  const showSeconds = (seconds) => (byId("countdown").textContent = String(seconds));
-  const readingS = choices.head_turns ? COUNTDOWN_S.full : 0;
-  countDown(readingS + (touchUp ? COUNTDOWN_S.touchUp : COUNTDOWN_S.full), showSeconds, () => calibrate(choices));
-});
-
-const calibrate = reporting(async (choices) => {
-  resetTarget();
-  goTo("targets");
-  const result = await foveal.calibrate(showTarget, choices);
-  if (result.cancelled) return goTo("home");
-  failures = result.passed ? 0 : failures + 1;
-  if (result.passed) form.profile.value = "";
-  goTo("result");
-  showResult(result);
-  offerNext(result.passed, choices.mode === "touch-up");
-});
-
-function offerNext(passed, touchUp) {
-  const next = passed ? tryIt : () => getReady(touchUp);
-  Object.assign(byId("next"), { textContent: passed ? "Try it" : "Try again", onclick: next }).focus();
-  byId("next-note").textContent = "";
-  if (failures >= MAX_FAILURES || !fillsScreen()) return;
-  const showSeconds = (seconds) => (byId("next-note").textContent = `Going on by itself in ${seconds} s.`);
-  countDown(!passed ? RESULT_S.failed : touchUp ? RESULT_S.touchUp : RESULT_S.full, showSeconds, next);
-}
-
-const tryIt = reporting(async () => {
-  await fillScreen();
-  goTo("live");
-});
-
-const goHome = reporting(async () => {
-  const wasCalibrating = step === "targets";
-  goTo("home");
-  if (wasCalibrating) await foveal.request("cancel");
-});
-
-/** Whoever clicks or types is reading or choosing, and should not be hurried. */
-function stayHere() {
-  if (step === "home") startsByItself = false;
-  if (step !== "result") return;
-  clearInterval(stepTimer);
-  byId("next-note").textContent = "";
-}
-
-const wantsTouchUp = () => query.get("mode") === "touch-up" && status?.profile.calibrated;
-
-for (const name of ["profile", "targets", "pace"]) if (query.has(name)) form[name].value = query.get(name);
-for (const name of ["head_turns", "save_frames"]) form[name].checked = query.has(name);
-form.add.checked = query.get("mode") === "add";
-if (query.get("mode") === "touch-up") {
-  byId("start").classList.remove("primary");
-  byId("touch-up").classList.add("primary");
-}
-
-form.onsubmit = (event) => {
-  event.preventDefault();
-  getReady(false);
+  switch (answer) {
+    case "unattended":
+      if (unattended === "try") return live(true);
+      // Through the first step, which waits for the camera and a face.
+      return home(`The last run: ${text}`, { ...(suggested_eye && mode === "replace" ? withOneEye() : attempt), failures });
+    case "try":
+      return live(false);
+    case "again":
+      return begin({ ...attempt, failures: 0 }, false);
+    case "eye":
+      return begin({ ...withOneEye(), failures: 0 }, false);
+    case "touch-up":
+    case "replace":
+      return begin({ mode: answer, profile: attempt.profile }, false);
+    case "keep":
+      return result(await keepWorse(outcome), attempt);
+    case "undo":
+      await foveal.request("undo_profile", { name: profile });
+      return home(`Undone: the earlier “${profile}” is back.`);
+    case "close":
+      return closed(heading, text);
+    case "home":
+      return home();
+  }
 };
-byId("touch-up").onclick = byId("live-touch-up").onclick = () => getReady(true);
-byId("try").onclick = tryIt;
-byId("change-size").onclick = () => changeSize(goHome);
-for (const button of everyOne(".back")) button.onclick = goHome;
 
-form.addEventListener("input", stayHere);
-addEventListener("pointerdown", stayHere);
-addEventListener("keydown", ({ key, repeat }) => {
-  if (key === "Escape") goHome();
-  if (key === " " && !repeat && step === "targets") foveal.request("advance").catch(() => {});
-});
-// Targets that are out of sight or out of place would spoil the profile.
-for (const type of ["resize", "fullscreenchange", "visibilitychange"]) {
-  addEventListener(type, () => {
-    if (!["home", "result"].includes(step) && (document.hidden || !fillsScreen())) goHome();
-  });
+/**
+ * @param {import("./verdict.js").Verdict["unattended"]} unattended
+ * @param {Outcome} outcome
+ * @returns {Parameters<typeof showResult>[1]}
+ */
+function goingOn(unattended, { mode, passed, suggested_eye }) {
+  if (unattended === "try") return [mode === "touch-up" ? READING_S.touchUp : READING_S.result, "Going on", "unattended"];
+  if (unattended === "retry" || unattended === "wait") {
+    const how = suggested_eye && mode === "replace" ? ` with your ${suggested_eye} eye` : "";
+    return [READING_S.failure, `Trying again${how}`, "unattended"];
+  }
+  // A page that fills the screen must not trap a user who cannot close it.
+  if (unattended === "finish" && openedForOneRun) return [passed ? READING_S.result : READING_S.last, "Closing", "close"];
+  return null;
 }
 
-foveal.on("open", reporting(async () => {
-  await foveal.request("seating");
-  takeStatus(await foveal.request("status"));
-  // The buttons were disabled until now, so `autofocus` would not have held.
-  if (document.activeElement === document.body) byId(wantsTouchUp() ? "touch-up" : "start").focus();
-}));
-foveal.on("close", explainLostConnection);
-foveal.on("status", takeStatus);
-foveal.on("seating", (seating) => {
-  if (step !== "home") return;
-  showSeating(seating);
-  if (startsByItself && fillsScreen() && screenSize() && isSeated()) getReady(wantsTouchUp());
-});
-foveal.on("sample", (sample) => {
-  if (step === "home") showFace(sample);
-  if (step === "live") showGaze(sample, status?.screen.size_mm[0]);
-});
-showStatus();
+/**
+ * @param {Outcome} refused
+ * @returns {Promise<Outcome>} The run's new result, which the daemon sends to everyone.
+ */
+function keepWorse({ run }) {
+  let stop;
+  return new Promise((resolve, reject) => {
+    const stops = [foveal.on("calibration", resolve), foveal.on("close", ({ problem }) => reject(new Error(problem)))];
+    stop = () => stops.forEach((each) => each());
+    foveal.request("keep_calibration", { run }).catch(reject);
+  }).finally(() => stop());
+}
+
+/** @returns {State} */
+const live = (unattended) => async () => {
+  await fillScreen();
+  const answer = await showLive(openedForOneRun ? "Close" : "Done", openedForOneRun && unattended ? READING_S.last : null);
+  if (answer === "touch-up") return begin({ mode: "touch-up", profile: null }, true);
+  if (answer === "home" || !openedForOneRun) return home();
+  return closed("Finished", known.status ? `The profile in use is “${known.status.profile.name}”.` : "");
+};
+
+/**
+ * A browser lets a page close only a window that has shown nothing else. Leaving the daemon ends the command anyway.
+ * @returns {State}
+ */
+const closed = (heading, text) => async () => {
+  byId("bar").hidden = true;
+  foveal.close();
+  document.exitFullscreen?.().catch(() => {});
+  window.close();
+  await ask(heading, `${text} You can close this page.`.trim(), [{ label: "Open it again", answer: null }]);
+  location.reload();
+  return new Promise(() => {});
+};
+
+async function main() {
+  follow(drawBar);
+  const unfinished = unfinishedRun();
+  let state = unfinished
+    ? result(unfinished, { mode: unfinished.mode, profile: unfinished.profile })
+    : home("", openedForOneRun ? { mode: modeOfAddress() } : null);
+  while (true) {
+    state = await state().catch((error) => home(sentence(error.message)));
+  }
+}
+
+main();

@@ -36,6 +36,10 @@ export class SeatingView {
     html("ul", {}, ...Object.values(this.#checks)),
   );
 
+  get isInView() {
+    return this.#seenMs > this.#lostMs;
+  }
+
   /** The advice is only advice: somebody who cannot move must get to calibrate too. */
   get isSeated() {
     const { wellPlaced, inView } = SEATED_AFTER_MS;

@@ -21,7 +21,6 @@ export class SizeForm {
   #doubt = html("p", { className: "doubt", role: "status" });
   #submit = html("button", { className: "primary" }, "Use this size");
   #anyway = html("button", { hidden: true }, "It is right: use it");
-  #heightWasTyped = false;
   /** The row of buttons, for more of the caller's own. */
   actions = html("div", { className: "actions" }, this.#submit, this.#anyway);
   element = html(
@@ -41,16 +40,18 @@ export class SizeForm {
   );
 
   /**
-   * @param {number[]} guessMm
+   * @param {number[]} guessMm A width to start from, and the height too if it is known.
    * @param {(mm: import("./display.js").Size) => void} onChosen
    */
   constructor(guessMm, onChosen) {
     const diagonalShare = 1 / Math.hypot(1, shapeOf(screenPx()));
-    this.#width.oninput = () => this.#showWidth(this.#width.valueAsNumber, this.#width);
-    this.#height.oninput = () => {
-      this.#heightWasTyped = this.#height.value !== "";
-      this.#question();
-    };
+    let heightWasTyped = false;
+    for (const side of [this.#width, this.#height]) {
+      side.oninput = () => {
+        if (side === this.#height) heightWasTyped = side.value !== "";
+        this.#showWidth(this.#width.valueAsNumber, side, heightWasTyped ? this.#height.valueAsNumber : undefined);
+      };
+    }
     this.#diagonal.oninput = () =>
       this.#showWidth(this.#diagonal.valueAsNumber * MM_PER_INCH * diagonalShare, this.#diagonal);
     this.#slider.oninput = () =>
@@ -60,7 +61,7 @@ export class SizeForm {
       if (this.#anyway.hidden || event.submitter === this.#anyway) onChosen(this.#sizeMm);
       else this.#height.focus();
     };
-    this.#showWidth(guessMm[0]);
+    this.#showWidth(guessMm[0], null, guessMm[1]);
   }
 
   /** @returns {import("./display.js").Size} */
@@ -68,13 +69,11 @@ export class SizeForm {
     return [this.#width.valueAsNumber, this.#height.valueAsNumber];
   }
 
-  /** Most pixels are square, so the width settles the rest. What the user has typed beside it is left alone. */
-  #showWidth(widthMm, source) {
+  /** Most pixels are square, so the width settles the rest. The field being typed in is left alone. */
+  #showWidth(widthMm, source, heightMm = Math.round(widthMm * shapeOf(screenPx()))) {
     if (!(widthMm > 0)) return;
-    if (source !== this.#width) this.#heightWasTyped = false;
-    const heightMm = this.#heightWasTyped ? this.#height.valueAsNumber : Math.round(widthMm * shapeOf(screenPx()));
     const values = new Map([
-      [this.#width, Math.round(widthMm)],
+      [this.#width, source === this.#height ? widthMm : Math.round(widthMm)],
       [this.#height, heightMm],
       [this.#diagonal, Number((Math.hypot(widthMm, heightMm) / MM_PER_INCH).toFixed(1))],
       [this.#slider, Math.log(WIDEST_MM / widthMm) / Math.log(WIDEST_MM / NARROWEST_MM)],

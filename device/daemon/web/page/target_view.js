@@ -4,7 +4,7 @@ import { html, placeAt, svg } from "./dom.js";
 
 const SHRINK_MS = 500;
 
-/** Its `element` covers the screen, and needs parts.css. */
+/** Its `element` needs parts.css, and fills a positioned parent, which must cover the screen. */
 export class TargetView {
   #halo = svg("circle", { class: "halo", r: 46 });
   #target = html(
@@ -21,7 +21,7 @@ export class TargetView {
       svg("path", { class: "arrow", d: "M34-14 48 0 34 14" }),
     ),
   );
-  element = html("div", { className: "foveal-screen foveal-targets" }, this.#target);
+  element = html("div", { className: "foveal-targets" }, this.#target);
 
   /** @param {import("./foveal.js").Message} target */
   show({ x, y, travel_s, turn, path, path_s }) {

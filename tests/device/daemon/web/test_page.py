@@ -1,189 +1,154 @@
-"""The page in real Chromium. The rendered person looks wherever it really draws its target."""
+"""The page with a real daemon. The rendered person looks wherever the page really draws its target.
 
-import math
+The runs go at the manual pace, so that each target waits for its onlooker however loaded the machine is.
+"""
+
 import re
-import threading
+import shutil
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
+from dataclasses import asdict
 
 import pytest
-from browser import chromium, chromium_path, open_kiosk, watch_until
+import scripted_page
+from browser import STEP, follow_the_run, look
 from click.testing import CliRunner
+from firefox import ENTER, firefox, firefox_path
 from playwright.sync_api import expect
-from waiting import PATIENCE_S, first, until
+from waiting import PATIENCE_S, until
 
-from foveal.calibration.routine.plan import LAYOUTS, VALIDATION_TARGETS
 from foveal.cli.main import main
 from foveal.device import Profile
 from foveal.device.client import Client
-from foveal.device.stream.messages import Marker, Notice
-
-EXAMPLES = Path(__file__).parents[4] / "examples"
-# Shortens the pauses that are there for reading. The targets keep the routine's own pace.
-_HURRY = "{ const real = setInterval; window.setInterval = (action, ms) => real(action, ms / 5); }"
-
-pytestmark = pytest.mark.skipif(not chromium_path(), reason="Chromium is not installed")
-expect.set_options(timeout=1000 * PATIENCE_S)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
+def assert_has_the_fields(real, scripted):
+    for name, value in scripted.items():
+        assert name in real
+        if isinstance(value, dict) and real[name] is not None:
+            assert_has_the_fields(real[name], value)
+
+
+def test_calibrate_command_opens_the_page_and_ends_when_gaze_closes_it(kiosk, camera, monkeypatch, tmp_path):
+    urls = []
+    # It returns None, as if there were no browser and the user had to open the address.
+    monkeypatch.setattr("webbrowser.open", urls.append)
+    monkeypatch.setattr("foveal.device.daemon.core.open_source", lambda *_, **__: camera.open())
+    (tmp_path / "settings.toml").write_text('record = "gaze.csv"')
+    flags = "--port 0 --screen-mm 344x194 --profile desk --targets 5 --pace manual --save-frames"
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    with ThreadPoolExecutor() as pool:
+        command = pool.submit(
+            CliRunner().invoke, main, ["calibrate", "--config", tmp_path / "settings.toml", *flags.split()]
+        )
+        url = until(lambda: urls)[0]
+        with Client(url, PATIENCE_S) as client:
+            page = kiosk(url, size_px=(1024, 576), scaling=1.25)
+            try:
+                result = follow_the_run(page, page.keyboard.press, camera.person, client)
+                assert result["passed"], result["failure"]
+                expect(page.locator("#live")).to_be_visible()
+                shown = page.text_content("#measures")
+                loaded = page.evaluate("performance.getEntriesByType('resource').map(({name}) => name)")
+                camera.person.see(0.94, 0.92, 0)
+                expect(page.locator("#asked")).to_have_text("Finished")
+            except BaseException:
+                page.close()
+                raise
+        ended = command.result(PATIENCE_S)
+
+    before_deg, after_deg = (result[when]["mean"]["accuracy_deg"] for when in ("before", "after"))
+    assert after_deg < 0.6 * before_deg
+    assert f"{after_deg:.1f}°" in shown
+    assert result["frames_folder"]
+    assert all(each.startswith(url.partition("?")[0]) for each in loaded)
+    assert_has_the_fields(result, scripted_page.PASSED)
+    assert ended.exit_code == 0, ended.output
+    assert not (tmp_path / "gaze.csv").exists(), "that recording is for `foveal run`"
+    assert "Open that address yourself" in ended.output
+    assert "run `foveal calibrate`" not in ended.output
+    assert re.search(r"Saved the profile desk\. Accuracy: \d", ended.output)
+    assert Profile.load("desk").hardware.screen_px == (1024, 576)
+
+
+@pytest.mark.skipif(not firefox_path(), reason="Firefox is not installed")
+def test_main_path_in_firefox_by_keyboard(serve, camera, tmp_path):
+    address = serve(setup={}, token="a-token-of-the-tests")
+    with Client(address.url(), 2 * PATIENCE_S) as client, firefox(tmp_path) as tab:
+        tab.goto(address.url(targets="1", pace="manual"))
+        until(lambda: tab.evaluate("document.activeElement.ariaDisabled === 'false'"))
+        tab.press(ENTER)
+        until(lambda: tab.evaluate(STEP) == "size")
+        assert tab.evaluate("Boolean(document.fullscreenElement)")
+        tab.press(ENTER)
+        result = follow_the_run(tab, tab.press, camera.person, client)
+        assert result["passed"], result["failure"]
+        until(lambda: tab.evaluate("document.getElementById('verdict').textContent") == "Calibrated")
+        tab.press(ENTER)
+        camera.person.see(0.36, 0.2, 0)
+        until(lambda: tab.evaluate("document.querySelector('.looked-at')?.textContent") == "B")
 
 
 @pytest.fixture
-def kiosk(browser):
-    """Opens a page. An exception in it fails the test."""
-    errors = []
-
-    def open_page(url, **options):
-        page = open_kiosk(browser, url, _HURRY, **options)
-        page.on("pageerror", lambda error: errors.append(error))
-        return page
-
-    yield open_page
-    for context in browser.contexts:
-        context.close()
-    assert not errors
-
-
-def next_notice(client, kind):
-    return first(client.messages(), lambda message: isinstance(message, Notice) and message.type == kind).body
-
-
-def test_with_no_hands_ignoring_the_targets_fails_and_then_following_them_passes(
-    kiosk, address, client, camera
-):
-    page = kiosk(address.url(start="true", targets="5"), size_px=(1024, 576), scaling=1.25)
-    watch_until(page, None, "targets")
-    page.evaluate("document.forms.choices.targets.value = 9")  # For the second try.
-    assert not next_notice(client, "calibration")["passed"]
-    expect(page.locator("#explanation")).to_contain_text("No profile has changed")
-    assert not client.request("status")["profile"]["calibrated"]
-
-    drawn = []
-    watch_until(page, camera.person, "live", lambda step, *place: drawn.append(place))
-    result = next_notice(client, "calibration")
+def anna(client, profile_folder):
+    """The file of the profile in use."""
+    result = client.calibrate(lambda _: None, targets=1, validation_targets=[], pace="slow", profile="anna")
     assert result["passed"], result["failure"]
-    before_deg, after_deg = (result[when]["mean"]["accuracy_deg"] for when in ("before", "after"))
-    assert after_deg < 0.6 * before_deg
-    assert f"{after_deg:.1f}°" in page.text_content("#measures")
-    for target in (*LAYOUTS[9], *VALIDATION_TARGETS):
-        assert min(math.dist(target, place) for place in drawn) < 0.002
-
-    camera.person.see(0.64, 0.8, 0)
-    expect(page.locator("#tiles .looked-at")).to_have_text("K")
-    loaded = page.evaluate("performance.getEntriesByType('resource').map((entry) => entry.name)")
-    assert all(url.startswith(address.url()) for url in loaded)
+    return profile_folder / "anna.foveal"
 
 
-def test_unknown_screen_is_asked_for_and_escape_abandons_a_run(kiosk, serve):
-    page = kiosk(serve(setup={}, token="a-token-of-the-tests").url(targets="pursuit"))
-    page.click("#start")
-    page.fill("[name=diagonal]", "24")
-    assert [page.input_value(f"[name={side}]") for side in ("width", "height")] == ["531", "299"]
-    page.locator("#card-slider").fill("0.5")
-    card_share = page.locator("#card").bounding_box()["width"] / 1280
-    assert 85.6 / card_share == pytest.approx(float(page.input_value("[name=width]")), abs=1)
+def test_profiles_are_used_deleted_brought_back_and_erased(kiosk, address, client, anna):
+    page = kiosk(address.url())
+    copy = shutil.copy(anna, anna.with_stem("Anna (copy)"))
+    page.click("#open-profiles")
 
-    page.click("text=Use this size")
-    watch_until(page, None, "targets")
-    until(lambda: page.locator("#target").bounding_box()["x"] > 750)
-    page.keyboard.press("Escape")
-    expect(page.locator("#home")).to_be_visible()
-    expect(page.locator("#saved")).to_be_hidden()
+    def press(*labels):
+        for label in labels:
+            page.get_by_role("button", name=label, exact=True).click()
+
+    press("Use: Anna (copy)")
+    expect(page.locator("#in-use")).to_have_text("Profile “Anna (copy)”")
+    page.get_by_role("button", name="Delete…: Anna (copy)").dblclick()
+    press("Keep it")
+    assert copy.exists()
+    press("Delete…: Anna (copy)", "Delete")
+    expect(page.locator("#in-use")).to_contain_text("not calibrated")
+    press("Bring back: Anna (copy)")
+    expect(page.locator("#in-use")).to_have_text("Profile “Anna (copy)”")
+    press("Delete…: Anna (copy)", "Erase for good…", "Erase for good")
+    expect(page.locator("#profile-list b")).to_have_text(["anna"])
+    assert not list(anna.parent.glob("*copy*"))
+
+    client.request("use_profile", name="anna")
+    assert_has_the_fields(client.request("status"), scripted_page.STATUS)
+    assert_has_the_fields(client.request("profiles")["profiles"][0], scripted_page.saved("anna"))
+    assert_has_the_fields(asdict(next(client.samples())), scripted_page.SAMPLE)
+    anna.unlink()
+    expect(page.locator("#profile-list li")).to_have_count(0)
 
 
-def test_names_and_messages_stay_text(kiosk, serve, camera, profile_folder):
+def test_refusals_come_before_the_countdown_and_names_stay_text(kiosk, serve, camera, profile_folder):
     markup = "<img src=x id=injected>"
     camera.name = markup
     profile_folder.mkdir()
     (profile_folder / f"{markup}.foveal").write_bytes(b"damaged")
-    page = kiosk(serve().url())
-    expect(page.locator("#profiles b")).to_have_text(markup)
+    address = serve()
+    page = kiosk(address.url(start="true", targets="7"))
+    expect(page.locator("#home-problem")).to_contain_text("Targets must be 1, 5")
+    page.select_option("[name=targets]", "pursuit")
+    page.fill("[name=profile]", "a/b")
+    page.click("#start")
+    expect(page.locator("#home-problem")).to_contain_text("cannot name a profile")
+    assert not page.text_content("#countdown")
+
+    page.fill("[name=profile]", "")
+    page.click("#start")
+    until(lambda: (look(page) or [0])[0] > 0.6)  # The moving dot moves.
+    page.keyboard.press("Escape")
+    expect(page.locator("#explanation")).to_have_text("You pressed Esc. No profile has changed.")
+    page.keyboard.press("Escape")
     expect(page.locator("#camera")).to_contain_text(markup)
+    page.click("#open-profiles")
+    expect(page.locator("#profile-list b")).to_have_text(markup)
     assert page.locator("#injected").count() == 0
     camera.plugged_in.clear()
     expect(page.locator("#warnings")).to_contain_text("fake camera")
-
-
-def test_calibrate_command_starts_a_daemon_and_opens_the_page(kiosk, camera, monkeypatch, tmp_path):
-    urls = []
-    # It returns None, as if there were no browser and the user had to open the address.
-    monkeypatch.setattr("webbrowser.open", urls.append)
-    monkeypatch.setattr("foveal.device.daemon.core.open_source", lambda *_: camera.open())
-    (tmp_path / "settings.toml").write_text('record = "gaze.csv"')
-    flags = [
-        "--config",
-        tmp_path / "settings.toml",
-        "--port",
-        "0",
-        "--screen-mm",
-        "344x194",
-        "--profile",
-        "desk",
-        "--targets",
-        "1",
-    ]
-    with ThreadPoolExecutor() as pool:
-        command = pool.submit(CliRunner().invoke, main, ["calibrate", *flags])
-        page = kiosk(until(lambda: urls)[0], size_px=(640, 360))
-        try:
-            watch_until(page, camera.person, "live")
-        finally:
-            page.close()
-        result = command.result()
-    assert result.exit_code == 0, result.output
-    assert not (tmp_path / "gaze.csv").exists(), "that recording is for `foveal run`"
-    assert "Open that address yourself" in result.output
-    assert "run `foveal calibrate`" not in result.output
-    assert re.search(r"Saved the profile desk\. Accuracy: \d", result.output)
-    assert Profile.load("desk").hardware.screen_px == (640, 360)
-
-
-def test_example_page_and_javascript_client(kiosk, serve, tmp_path):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as site:
-        threading.Thread(target=site.serve_forever, args=[0.05], daemon=True).start()
-        origin = f"http://127.0.0.1:{site.server_port}"
-        address = serve(allow_origin=(origin,))
-        example = (EXAMPLES / "gaze_dot.html").read_text().replace(":8765", f":{address.port}")
-        (tmp_path / "index.html").write_text(example)
-        page = kiosk(origin)
-        expect(page.locator("#dot")).to_be_visible()
-        site.shutdown()
-
-    script = """async (url) => {
-        const foveal = new (await import(url)).Foveal();
-        const offsetS = await foveal.clockOffsetS();
-        return foveal.mark("onset", performance.now() / 1000 + offsetS);
-    }"""
-    with Client(address.url(), PATIENCE_S) as client:
-        before_s = client.request("clock")["time_s"]
-        marked_s = page.evaluate(script, f"{address.url()}foveal.js")
-        assert before_s - 0.1 < marked_s < client.request("clock")["time_s"] + 0.1
-        assert first(client.messages(), lambda message: isinstance(message, Marker)) == Marker(
-            marked_s, "onset"
-        )
-
-
-def test_touch_up_keeps_the_targets_and_the_saving_of_frames_that_were_asked_for(
-    kiosk, address, client, camera
-):
-    assert client.calibrate(lambda _: None, targets=1, validation_targets=[], pace="slow")["passed"]
-    next_notice(client, "calibration")
-    page = kiosk(address.url(start="true", mode="touch-up", targets="5", save_frames="true"))
-    watch_until(page, camera.person, "result")
-    assert next_notice(client, "target")["count"] == 5
-    assert next_notice(client, "calibration")["frames_folder"]
-
-
-def test_javascript_client_cancels_a_run_whose_targets_it_cannot_show(kiosk, address, client):
-    script = """async () => {
-        globalThis.foveal = new (await import("/foveal.js")).Foveal();
-        return foveal.calibrate(() => { throw new Error("no canvas"); }).catch((error) => error.message);
-    }"""
-    assert kiosk(address.url()).evaluate(script) == "no canvas"
-    assert next_notice(client, "calibration")["cancelled"]

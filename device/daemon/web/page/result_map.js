@@ -1,11 +1,11 @@
-// Shows how a run went: the verdict, the measures, and a map of the screen.
+// A run's measures, as a table and on a map of the screen.
 
-import { byId, degrees, html, sentence, svg } from "./dom.js";
+import { byId, degrees, html, svg } from "./dom.js";
 
 const MAP_WIDTH = 1000;
 const DOT_RADIUS = 6;
 const CROSS_ARM = 13;
-const LABEL_GAP = 42;
+const LABEL_GAP = 48;
 /** @type {[string, string, (mean: any) => string][]} */
 const MEASURES = [
   ["Accuracy", "From each target to your mean gaze", (mean) => degrees(mean.accuracy_deg)],
@@ -14,32 +14,29 @@ const MEASURES = [
   ["Data loss", "Samples without gaze, blinks included", (mean) => `${Math.round(100 * mean.data_loss)}%`],
 ];
 
-export function showResult(result) {
-  const { passed, mode, before, after, frames_folder, frames_problem } = result;
-  byId("verdict").textContent = !passed ? "That did not work" : mode === "touch-up" ? "Touched up" : "Calibrated";
-  byId("explanation").textContent = explain(result);
-  byId("frames-note").textContent = frames_folder ? `The frames are in ${frames_folder}` : (frames_problem ?? "");
+/** @param {import("./verdict.js").Outcome} result */
+export function showMeasures({ mode, cause, screen_mm, before, after }) {
   byId("map-figure").hidden = byId("measures").hidden = !after;
   if (!after) return;
-  byId("measures").tBodies[0].replaceChildren(
-    ...MEASURES.map(([name, meaning, format]) => {
-      const cells = [before, after].map(({ mean }) => html("td", {}, format(mean)));
-      return html("tr", {}, html("th", { scope: "row" }, name, html("small", {}, meaning)), ...cells);
-    }),
-  );
-  drawMap(result);
+  const [earlier, later] = cause === "worse" ? ["Saved", "New"] : ["Before", mode === "check" ? "Now" : "After"];
+  const columns = [
+    { className: "before", name: earlier, quality: before },
+    { className: "after", name: later, quality: after },
+  ].filter(({ quality }) => quality);
+
+  const heads = columns.map(({ className, name }) => html("th", { scope: "col", className }, name));
+  const rows = MEASURES.map(([name, meaning, format]) => {
+    const cells = columns.map(({ quality }) => html("td", {}, format(quality.mean)));
+    return html("tr", {}, html("th", { scope: "row" }, name, html("small", {}, meaning)), ...cells);
+  });
+  byId("measures").replaceChildren(html("thead", {}, html("tr", {}, html("td"), ...heads)), html("tbody", {}, ...rows));
+  const keys = columns.map(({ className, name }) => html("span", { className }, `● ${name}`));
+  byId("map-key").replaceChildren(html("span", {}, "+ Validation target"), ...keys);
+  drawMap(screen_mm, before, after);
 }
 
-function explain({ passed, failure, profile, after, drift_deg, distance_mm, total_s }) {
-  if (!passed) return `${sentence(failure)} No profile has changed.`;
-  if (!after) return `Corrected a drift of ${degrees(drift_deg)} in “${profile}”.`;
-  const errorCm = (distance_mm * Math.tan((after.mean.accuracy_deg * Math.PI) / 180)) / 10;
-  const saved = `Saved as “${profile}” after ${Math.round(total_s)} seconds.`;
-  return `${saved} On targets that were left out of the fit, the gaze was ${errorCm.toFixed(1)} cm off.`;
-}
-
-function drawMap({ screen_mm, before, after }) {
-  const height = (MAP_WIDTH * screen_mm[1]) / screen_mm[0];
+function drawMap(screenMm, before, after) {
+  const height = (MAP_WIDTH * screenMm[1]) / screenMm[0];
   const clamp = (fraction) => Math.min(Math.max(fraction, 0), 1);
   /** @param {number[]} fractions */
   const toMap = ([x, y]) => [clamp(x) * MAP_WIDTH, clamp(y) * height];
@@ -62,7 +59,7 @@ function drawMap({ screen_mm, before, after }) {
 
   byId("map").setAttribute("viewBox", `0 0 ${MAP_WIDTH} ${height}`);
   byId("map").replaceChildren(
-    svg("g", { class: "before" }, ...before.targets.flatMap(cloud)),
+    svg("g", { class: "before" }, ...(before?.targets ?? []).flatMap(cloud)),
     svg("g", { class: "after" }, ...after.targets.flatMap(cloud), ...after.targets.flatMap(label)),
   );
 }
