@@ -26,11 +26,27 @@ EYE_PATCH_SIZE_PX = (56, 32)
 # The default model's. Each manifest gives its own, which is the view's size over a whole number.
 FACE_PATCH_SIZE_PX = (44, 28)
 FACE_PATCH_SIZES_PX = (FACE_PATCH_SIZE_PX, (88, 56))
-_EYE_ROWS = slice(20, 52)
-_EYE_COLUMNS = (slice(20, 76), slice(100, 156))
+EYE_ROWS = slice(20, 52)
+EYE_COLUMNS = (slice(20, 76), slice(100, 156))
+
+_EYE_BAND_CORNERS_PX = np.array(
+    [
+        [
+            (x, y)
+            for x in (EYE_COLUMNS[0].start - 1, EYE_COLUMNS[1].stop)
+            for y in (EYE_ROWS.start - 1, EYE_ROWS.stop)
+        ]
+    ],
+    float,
+)
+
+# Sampling a large face would pass over most of its pixels, and keep the noise of the rest. So it is first
+# blurred by a Gaussian that grows with it, from one too narrow to change anything.
+_ANTI_ALIAS = 0.6
+_LEAST_BLUR_PX = 0.35
 
 # Keeps a flat patch flat, where dividing by its spread would blow its noise up.
-_CONTRAST_FLOOR = 2.0
+CONTRAST_FLOOR = 2.0
 
 
 @dataclass(frozen=True)
@@ -40,11 +56,13 @@ class VirtualCamera:
         rotation: Turns the real camera's frame into the virtual one's. Its last row points at the eyes.
         view_to_frame: The homography from pixels of the view to pixels of the frame.
         half_separation_rad: Half the angle between the eyes, as the real camera sees them.
+        scale: How many of the frame's pixels lie between two of the view's.
     """
 
     rotation: Array
     view_to_frame: Array
     half_separation_rad: float
+    scale: float
 
     @classmethod
     def aimed_at(cls, eyes_px: Array, lens: Lens) -> "VirtualCamera":
@@ -53,24 +71,35 @@ class VirtualCamera:
         down = (zy * xz - zz * xy, zz * xx - zx * xz, zx * xy - zy * xx)
         rotation = np.array([(xx, xy, xz), down, (zx, zy, zz)])
 
-        scale = 2 * math.tan(half_separation_rad) / EYE_SEPARATION_PX
+        step = 2 * math.tan(half_separation_rad) / EYE_SEPARATION_PX
         view_to_ray = np.array(
-            [(scale, 0, -scale * VIEW_CENTRE_PX[0]), (0, scale, -scale * VIEW_CENTRE_PX[1]), (0, 0, 1)]
+            [(step, 0, -step * VIEW_CENTRE_PX[0]), (0, step, -step * VIEW_CENTRE_PX[1]), (0, 0, 1)]
         )
         ray_to_frame = np.array(
             [(lens.focal_px, 0, lens.centre_x_px), (0, lens.focal_px, lens.centre_y_px), (0, 0, 1)]
         )
-        return cls(rotation, ray_to_frame @ rotation.T @ view_to_ray, half_separation_rad)
+        view_to_frame = ray_to_frame @ rotation.T @ view_to_ray
+        return cls(
+            rotation, view_to_frame, half_separation_rad, math.dist(*eyes_px.tolist()) / EYE_SEPARATION_PX
+        )
 
     def view(self, frame: Array) -> Array:
         """The grey view of a grey or BGR frame. Only the pixels that it shows are read."""
-        warp = self.view_to_frame
-        if frame.ndim == 3:
-            # Warping one channel of a crop is half the work of warping three.
-            frame, (left, top) = self.grey_crop(frame)
-            warp = np.array([(1, 0, -left), (0, 1, -top), (0, 0, 1.0)]) @ warp
+        pixels, warp = self.source(frame)
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpPerspective(frame, warp, VIEW_SIZE_PX, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.warpPerspective(pixels, warp, VIEW_SIZE_PX, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+    def source(self, frame: Array) -> tuple[Array, Array]:
+        """The grey pixels that the view is sampled from, and the homography from the view to them."""
+        blur_px = _ANTI_ALIAS * math.sqrt(max(self.scale**2 - 1, 0))
+        if frame.ndim == 2 and blur_px < _LEAST_BLUR_PX:
+            return frame, self.view_to_frame
+        # Warping one channel of a crop is half the work of warping three.
+        pixels, (left, top) = self.grey_crop(frame)
+        warp = np.array([(1, 0, -left), (0, 1, -top), (0, 0, 1.0)]) @ self.view_to_frame
+        if blur_px >= _LEAST_BLUR_PX:
+            _blur_eyes(pixels, warp, blur_px)
+        return pixels, warp
 
     def grey_crop(self, frame: Array, margin_px: float = 2) -> tuple[Array, tuple[int, int]]:
         """A copy of the frame's own pixels around the view, never empty, and where its top left was."""
@@ -87,6 +116,15 @@ class VirtualCamera:
 
     def to_view(self, frame_px: Array) -> Array:
         return cv2.perspectiveTransform(frame_px[None], np.linalg.inv(self.view_to_frame))[0]
+
+
+def _blur_eyes(pixels: Array, warp: Array, blur_px: float) -> None:
+    """In place. The rest is four fifths of the view, and is averaged anyway for the face's patch."""
+    xs, ys = cv2.perspectiveTransform(_EYE_BAND_CORNERS_PX, warp)[0].T.tolist()
+    rows, columns = (slice(max(int(min(each)), 0), max(int(max(each)) + 2, 0)) for each in (ys, xs))
+    if (band := pixels[rows, columns]).size:
+        size = 2 * math.ceil(1.5 * blur_px) + 1
+        band[:] = cv2.GaussianBlur(band, (size, size), blur_px)
 
 
 def eye_line(eyes_px: Array, lens: Lens) -> tuple[list[float], list[float], float]:
@@ -107,7 +145,7 @@ def _ray(x_px: float, y_px: float, lens: Lens) -> tuple[float, float, float]:
 
 def eye_patches(view: Array) -> tuple[Array, Array]:
     """Each side's eye as it lies in the view."""
-    return view[_EYE_ROWS, _EYE_COLUMNS[0]], view[_EYE_ROWS, _EYE_COLUMNS[1]]
+    return view[EYE_ROWS, EYE_COLUMNS[0]], view[EYE_ROWS, EYE_COLUMNS[1]]
 
 
 def network_inputs(view: Array, face_patch_px: tuple[int, int] = FACE_PATCH_SIZE_PX) -> tuple[Array, Array]:
@@ -120,5 +158,5 @@ def network_inputs(view: Array, face_patch_px: tuple[int, int] = FACE_PATCH_SIZE
 
 def _standardise(patch: Array) -> Array:
     mean, spread = cv2.meanStdDev(patch)
-    scale = 1 / (spread.item() + _CONTRAST_FLOOR)
+    scale = 1 / (spread.item() + CONTRAST_FLOOR)
     return cv2.addWeighted(patch, scale, patch, 0, -mean.item() * scale, dtype=cv2.CV_32F)

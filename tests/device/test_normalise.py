@@ -50,3 +50,25 @@ def test_mirrored_view_swaps_the_sides():
 def test_flat_view_stays_flat():
     for patches in network_inputs(np.full((112, 176), 200, np.uint8)):
         assert np.abs(patches).max() < 1e-4
+
+
+@pytest.mark.parametrize("channels", [(), (3,)], ids=["grey", "BGR"])
+def test_a_large_face_gives_less_noise_and_leaves_the_frame_alone(channels):
+    grey = np.random.default_rng(0).normal(128, 20, (720, 1280)).astype(np.uint8)
+    frame = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR) if channels else grey
+    before = frame.copy()
+
+    def noise(separation_px):
+        eyes_px = np.array([(400.3, 300), (400.3 + separation_px, 310)])
+        return np.std(eye_patches(VirtualCamera.aimed_at(eyes_px, Lens.from_fov(72, 1280, 720)).view(frame)))
+
+    # Four times the pixels halve the noise, and sixteen times halve it again.
+    assert noise(160) < noise(80) / 2
+    assert noise(320) < noise(80) / 4
+    assert np.array_equal(frame, before)
+
+
+@pytest.mark.parametrize("shift_px", [(-2000, 0), (0, -170), (200, 0), (0, 2000)])
+def test_a_large_face_beyond_the_edge_still_gives_a_view(shift_px):
+    camera = VirtualCamera.aimed_at(np.array([(400.0, 150), (600, 150)]) + shift_px, LENS)
+    assert (camera.view(np.full((480, 640), 90, np.uint8)) == 90).all()
