@@ -40,9 +40,9 @@ def command(checkpoint: Path, renders: Path | None, output: Path, int8_only: boo
     """
     from ..export.exporter import check_output, export_model
     from ..export.parity import table
-    from ..training.data.augment import sample_views
     from ..training.data.provenance import describe
     from ..training.data.shards import CROPS_FOLDER, CROPS_PATTERN
+    from ..training.data.shots import sample_views
     from ..training.networks.eye import load_network
 
     check_output(output)

@@ -31,13 +31,19 @@ _FIGURES = {
     "--from",
     "start_from",
     metavar="CHECKPOINT",
-    help="The network.pt to fine-tune, or `shipped`.  [default: shipped, unless DATA is only renders]",
+    help="The network.pt to fine-tune, or `small` or `large`.  [default: small if DATA has sessions]",
 )
 @click.option(
     "--recipe",
-    "recipe_path",
+    "recipe_name",
+    metavar="FILE|NAME",
+    help="A TOML file, or small, large, teacher or teacher-again.  [default: small, or that of fine-tuning]",
+)
+@click.option(
+    "--dinov2",
+    "dinov2_weights",
     type=EXISTING_FILE,
-    help="A TOML file.  [default: the fine-tuning recipe, or for a new network the shipped weights']",
+    help="model.safetensors of facebook/dinov2-small, instead of downloading it for a teacher.",
 )
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), help="[default: cuda if there is one]")
 @click.option(
@@ -51,7 +57,8 @@ def command(
     paths: tuple[Path, ...],
     output: Path,
     start_from: str | None,
-    recipe_path: Path | None,
+    recipe_name: str | None,
+    dinov2_weights: Path | None,
     device: str | None,
     workers: int | None,
     licence: str | None,
@@ -60,17 +67,17 @@ def command(
 ) -> None:
     """Train the eye network, or fine-tune it on real pictures.
 
-    Each DATA is a folder of renders, a saved session or a folder of them, or MPIIFaceGaze. The screen and
-    camera options describe saved sessions. Run it again to resume from the last checkpoint.
+    Each DATA is a folder from `foveal render` or `foveal label`, a saved session or a folder of them, or
+    MPIIFaceGaze. The screen and camera options describe saved sessions. Run it again to resume.
     """
     import os
 
-    from ..training import processes
+    from ..training import distributed
     from ..training.data.discover import find_data
     from ..training.data.provenance import describe, saved_sessions
     from ..training.descent import choose_device
-    from ..training.networks.eye import SHIPPED_CHECKPOINT, load_network
-    from ..training.recipe import FINE_TUNING_RECIPE, SHIPPED_RECIPE, Recipe
+    from ..training.networks.eye import checkpoint_path, load_network
+    from ..training.recipe import FINE_TUNING_RECIPE, SHIPPED_RECIPE, Recipe, recipe_path
     from ..training.train import NETWORK_NAME, train
 
     device = choose_device(device)
@@ -79,19 +86,27 @@ def command(
         workers = 0 if device == "cpu" else max(cores - 1, 0)
     given = {name: value for name, value in settings.items() if value is not None}
     data = find_data(paths, given, saved_sessions(licence, non_commercial))
+    path = recipe_path(recipe_name) if recipe_name else None
     if start_from is None and not data.sessions:
-        start, recipe = None, Recipe.read(recipe_path or SHIPPED_RECIPE)
+        start, recipe = None, Recipe.read(path or SHIPPED_RECIPE)
     else:
-        start = load_network(SHIPPED_CHECKPOINT if start_from in (None, "shipped") else Path(start_from))
-        recipe = Recipe.read(recipe_path or FINE_TUNING_RECIPE, defaults=Recipe.read(FINE_TUNING_RECIPE))
+        start = load_network(checkpoint_path(start_from or "small"))
+        recipe = Recipe.read(path or FINE_TUNING_RECIPE, defaults=Recipe.read(FINE_TUNING_RECIPE))
 
     def say(text: str, err: bool = False) -> None:
-        if processes.rank() == 0:
+        if distributed.rank() == 0:
             click.echo(text, err=err)
 
-    with processes.joined(device):
+    with distributed.joined(device):
         result = train(
-            recipe, data, output, device, start=start, workers=workers, warn=lambda text: say(text, err=True)
+            recipe,
+            data,
+            output,
+            device,
+            start=start,
+            dinov2_weights=dinov2_weights,
+            workers=workers,
+            warn=lambda text: say(text, err=True),
         )
         say(f"Wrote {output / NETWORK_NAME}.\n{describe(result.network.trained_on)}\n{_errors(result)}")
 

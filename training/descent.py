@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from ..common.errors import FovealError
 from ..common.files import whole_file
-from . import processes
+from . import distributed
 
 AnyBatch = TypeVar("AnyBatch")
 History = list[dict[str, float]]
@@ -47,6 +47,7 @@ def descend(
     steps: int,
     *,
     schedule: Callable[[float], float] = constant,
+    gradient_limit: float | None = None,
     validate: Callable[[], Mapping[str, float]] | None = None,
     checkpoint_steps: int | None = None,
     state_path: Path | None = None,
@@ -57,8 +58,7 @@ def descend(
 ) -> History:
     """Train `network` where it lies, on the CPU or CUDA, and leave it in evaluation mode.
 
-    Inside `processes.joined`, the processes take turns to make the batches, and each gets all of them.
-    Their gradients are averaged, and only the first one saves and shows progress.
+    Inside `distributed.joined`, only the first process saves and shows progress.
 
     Args:
         optimiser: Its learning rates are the peak ones.
@@ -66,6 +66,7 @@ def descend(
             same run. A tensor or an array, or a tuple of them, arrives as tensors on the network's device.
         loss_of: Runs the network on a batch. Gives the loss, or terms to record of which "loss" is minimised.
         schedule: The share of the peak learning rate, given the share of the run that is done.
+        gradient_limit: A longer gradient is scaled down to this length.
         validate: Figures to record at each checkpoint. It runs in evaluation mode, without gradients.
         checkpoint_steps: The steps between checkpoints. The last step is always one.
         state_path: The file that each checkpoint replaces, and that the run resumes from.
@@ -84,19 +85,19 @@ def descend(
     done = int(history[-1]["step"]) if history else 0
     device = next(network.parameters()).device
 
-    own_steps = range(done + processes.rank(), steps, processes.count())
-    batches = processes.in_turns(_load(batch_at, own_steps, workers), steps - done)
-    leads = processes.rank() == 0
+    batches = _load(batch_at, range(done, steps), workers)
+    leads = distributed.rank() == 0
     hidden = None if label and leads else True
     recent: dict[str, list[float]] = defaultdict(list)
     network.train()
     with tqdm(batches, label, steps, initial=done, unit="step", disable=hidden) as progress:
         for step, batch in enumerate(progress, done + 1):
-            terms = loss_of(_moved(batch, device))
+            terms = loss_of(moved(batch, device))
             terms = {"loss": terms} if isinstance(terms, Tensor) else terms
             network.zero_grad()
             terms["loss"].backward()
-            processes.average_gradients(network)
+            if gradient_limit:
+                nn.utils.clip_grad_norm_(network.parameters(), gradient_limit)
             for group, peak_rate in zip(_groups(optimisers), peak_rates, strict=True):
                 group["lr"] = peak_rate * schedule(step / (steps + 1))
             for each in optimisers:
@@ -137,9 +138,10 @@ def _load(batch_at: Callable[[int], Any], steps: range, workers: int) -> Iterato
     )
 
 
-def _moved(batch: Any, device: torch.device) -> Any:
-    if type(batch) in (tuple, list):
-        return tuple(_moved(part, device) for part in batch)
+def moved(batch: Any, device: torch.device | str) -> Any:
+    if isinstance(batch, tuple | list):
+        # A named tuple stays one.
+        return getattr(batch, "_make", tuple)(moved(part, device) for part in batch)
     return batch.to(device) if isinstance(batch, Tensor) else batch
 
 

@@ -8,9 +8,11 @@ from torch.nn import functional as F
 
 from ..common.errors import FovealError
 from ..device.vision import columns
-from .data.augment import Batch
 from .data.shards import FRAMES_PER_PERSON, FRAMES_PER_SESSION
+from .data.shots import Truth
 
+# Side 1 goes in mirrored, so its yaw and x come out negated.
+UNMIRROR = ((1, 1), (-1, 1))
 # Narrower than this, an eye shows no gaze.
 _SHUT_OPENNESS = 0.18
 _PERSON_OFFSET_DEG = 5.0
@@ -26,6 +28,12 @@ _WEIGHTS = {
     "openness": 4.0,
     "presence": 3.0,
     "drift": 1.0,
+    "photograph_gaze_deg": 0.7,
+    "photograph_axis_deg": 0.3,
+    "photograph_head_deg": 0.15,
+    "photograph_eye_offset_px": 0.6,
+    "photograph_openness": 4.0,
+    "photograph_presence": 1.0,
 }
 # What a change in each output costs on a real frame, which has no label for it. Only gaze may move freely.
 _DRIFT_COSTS = torch.zeros(columns.SUPERVISED_COUNT)
@@ -46,46 +54,59 @@ def total_loss(terms: dict[str, Tensor]) -> Tensor:
     return torch.stack([_WEIGHTS[name] * term for name, term in terms.items()]).sum()
 
 
-def loss_terms(rows: Tensor, batch: Batch) -> dict[str, Tensor]:
+def loss_terms(rows: Tensor, truth: Truth) -> dict[str, Tensor]:
     """Those named for a unit are mean absolute errors along one axis."""
-    truth = {name: torch.as_tensor(values).to(rows) for name, values in vars(batch).items()}
-    rendered = truth["openness"][..., None].isfinite()
+    rendered = truth.openness[..., None].isfinite()
     # A real frame is used only if its eyes are open. The other stand-ins are masked.
-    for name in ("axes_deg", "head_deg", "openness"):
-        truth[name] = truth[name].nan_to_num(1)
-    sides = rows.unflatten(0, (-1, 2))
-    unmirror = rows.new_tensor([(1, 1), (-1, 1)])
-    present = truth["present"][..., None]
-    readable = present * (truth["openness"][..., None] > _SHUT_OPENNESS)
-
-    axis_errors = (sides[..., columns.AXIS_DEG] * unmirror - truth["axes_deg"]).abs()
-    head_errors = (sides[..., columns.HEAD_DEG] * unmirror - truth["head_deg"][:, None]).abs()
-    offsets_px = sides[..., columns.EYE_OFFSET_PX] * unmirror
+    truth = Truth(*(values.nan_to_num(1) for values in truth))
+    sides, errors = _errors(rows, truth)
+    present = truth.present[..., None]
+    readable = present * (truth.openness[..., None] > _SHUT_OPENNESS)
+    axis_doubts = _laplace(errors["axis_deg"].detach(), sides[..., columns.AXIS_LOG_SIGMA])
     return {
-        **_calibration_terms(sides, truth["gaze_deg"], readable.amax(1), unmirror),
-        "axis_deg": _mean(axis_errors, readable * rendered),
-        "axis_doubt": _mean(
-            _laplace(axis_errors.detach(), sides[..., columns.AXIS_LOG_SIGMA]), readable * rendered
-        ),
-        "head_deg": _mean(head_errors, present * rendered),
-        "eye_offset_px": _mean((offsets_px - truth["eye_offsets_px"]).abs(), present),
-        "openness": _mean(
-            (sides[..., columns.OPENNESS] - truth["openness"]).abs(), (present * rendered)[..., 0]
-        ),
-        "presence": F.binary_cross_entropy_with_logits(sides[..., columns.PRESENCE_LOGIT], truth["present"]),
+        **_calibration_terms(sides, truth.gaze_deg, readable.amax(1)),
+        "axis_deg": _mean(errors["axis_deg"], readable * rendered),
+        "axis_doubt": _mean(axis_doubts, readable * rendered),
+        "head_deg": _mean(errors["head_deg"], present * rendered),
+        "eye_offset_px": _mean(errors["eye_offset_px"], present),
+        "openness": _mean(errors["openness"], present * rendered),
+        "presence": errors["presence"].mean(),
     }
 
 
-def drift(rows: Tensor, first_rows: Tensor, batch: Batch) -> Tensor:
+def photograph_terms(rows: Tensor, truth: Truth) -> dict[str, Tensor]:
+    """A photograph that was made worse must still give what the teacher said of the clean one."""
+    present = truth.present[..., None]
+    trusted = present * truth.trust * (truth.openness[..., None] > _SHUT_OPENNESS)
+    masks = {"gaze_deg": trusted, "axis_deg": trusted, "presence": torch.ones_like(present)}
+    return {
+        f"photograph_{name}": _mean(errors, masks.get(name, present))
+        for name, errors in _errors(rows, truth)[1].items()
+    }
+
+
+def _errors(rows: Tensor, truth: Truth) -> tuple[Tensor, dict[str, Tensor]]:
+    """The rows as [frames, sides, outputs], and each labelled output's error in the same form."""
+    sides, unmirror = rows.unflatten(0, (-1, 2)), rows.new_tensor(UNMIRROR)
+    logits = sides[..., columns.PRESENCE_LOGIT]
+    return sides, {
+        "gaze_deg": (sides[..., columns.GAZE_DEG] * unmirror - truth.gaze_deg[:, None]).abs(),
+        "axis_deg": (sides[..., columns.AXIS_DEG] * unmirror - truth.axes_deg).abs(),
+        "head_deg": (sides[..., columns.HEAD_DEG] * unmirror - truth.head_deg[:, None]).abs(),
+        "eye_offset_px": (sides[..., columns.EYE_OFFSET_PX] * unmirror - truth.eye_offsets_px).abs(),
+        "openness": (sides[..., columns.OPENNESS] - truth.openness).abs()[..., None],
+        "presence": F.binary_cross_entropy_with_logits(logits, truth.present, reduction="none")[..., None],
+    }
+
+
+def drift(rows: Tensor, first_rows: Tensor, truth: Truth) -> Tensor:
     """How far the real frames' outputs have moved from `first_rows`, which the network gave at the start."""
-    real = torch.as_tensor(batch.openness).to(rows).flatten().isnan()
+    real = truth.openness.flatten().isnan()
     changes = (rows - first_rows)[:, : columns.SUPERVISED_COUNT]
     return _mean(changes.abs() @ _DRIFT_COSTS.to(rows), real)
 
 
-def _calibration_terms(
-    sides: Tensor, gaze_deg: Tensor, usable: Tensor, unmirror: Tensor
-) -> dict[str, Tensor]:
+def _calibration_terms(sides: Tensor, gaze_deg: Tensor, usable: Tensor) -> dict[str, Tensor]:
     """Run the closed-form personal fit on each person, and predict every frame from those before it.
 
     One Cholesky factor holds all of those fits: from 0 to 15 targets, and into a second session.
@@ -96,7 +117,7 @@ def _calibration_terms(
         return frames.unflatten(0, (-1, FRAMES_PER_PERSON)).transpose(1, 2)
 
     # As in device/vision/network_pass.py, the sides are weighed by their precision.
-    side_errors = gaze_deg[:, None] - sides[..., columns.GAZE_DEG] * unmirror
+    side_errors = gaze_deg[:, None] - sides[..., columns.GAZE_DEG] * sides.new_tensor(UNMIRROR)
     precisions = torch.exp(-2 * sides[..., columns.GAZE_LOG_SIGMA].clamp(*columns.LOG_SIGMA_LIMITS))
     errors = by_person((precisions * side_errors).sum(1) / precisions.sum(1))
     features = by_person(sides[..., columns.FEATURES].unflatten(-1, (2, -1)).transpose(1, 2).flatten(2))

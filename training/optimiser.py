@@ -7,18 +7,31 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
+from .networks.dinov2 import Dinov2
 from .networks.eye import EyeNetwork
+from .recipe import Recipe
 
+# A pretrained network's early stages know most, so each learns more slowly than the one after it.
+_STAGE_DECAY = 0.85
 _MOMENTUM = 0.92
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
-def optimisers_for(network: EyeNetwork, learning_rate: float, weight_decay: float) -> list[Optimizer]:
-    hidden = [p for p in network.parameters() if p.ndim > 1 and p is not network.last.weight]
-    others = [p for p in network.parameters() if p.ndim == 1 or p is network.last.weight]
+def optimisers_for(network: EyeNetwork, recipe: Recipe) -> list[Optimizer]:
+    pretrained = [
+        {"params": list(stage.parameters()), "lr": recipe.dinov2_learning_rate * _STAGE_DECAY**depth}
+        for module in network.modules()
+        if isinstance(module, Dinov2)
+        for depth, stage in enumerate([*reversed(module.blocks), module.embeddings])
+    ]
+    known = {p for group in pretrained for p in group["params"]}
+    new = [p for p in network.parameters() if p not in known]
+    hidden = [p for p in new if p.ndim > 1 and p is not network.last.weight]
+    others = [p for p in new if p.ndim == 1 or p is network.last.weight]
+    rate = recipe.learning_rate
     return [
-        _Muon(hidden, {"lr": learning_rate, "weight_decay": weight_decay}),
-        torch.optim.AdamW(others, learning_rate, betas=(0.9, 0.98), weight_decay=0),
+        _Muon(hidden, {"lr": rate, "weight_decay": recipe.weight_decay}),
+        torch.optim.AdamW([{"params": others}, *pretrained], rate, betas=(0.9, 0.98), weight_decay=0),
     ]
 
 

@@ -2,52 +2,84 @@
 
 import re
 import tomllib
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from msgspec import Meta, Struct, structs
+
+from ..common.checking import checked
 from ..common.errors import FovealError
+from ..device.normalise import FACE_PATCH_SIZES_PX
+from .data.shards import FRAMES_PER_PERSON
+from .networks import dinov2
 from .networks.eye import Shape
 
-SHIPPED_RECIPE = Path(__file__).parent / "recipes" / "shipped.toml"
-FINE_TUNING_RECIPE = SHIPPED_RECIPE.with_name("fine-tuning.toml")
+RECIPES_FOLDER = Path(__file__).parent / "recipes"
+SHIPPED_RECIPE = RECIPES_FOLDER / "small.toml"
+FINE_TUNING_RECIPE = RECIPES_FOLDER / "fine-tuning.toml"
+
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Channels = Annotated[tuple[Positive, ...], Meta(min_length=1)]
+Strides = tuple[Annotated[int, Meta(ge=1, le=2)], ...]
 
 
-@dataclass(frozen=True)
-class Recipe:
+class Recipe(Struct, frozen=True):
     """docs/training.md explains each setting."""
 
-    steps: int
-    seed: int = 0
-    people_per_step: int = 8
-    validation_people: int = 64
-    validation_sittings: int = 1
-    render_share: float = 0.5
-    learning_rate: float = 0.004
-    weight_decay: float = 0.05
-    checkpoint_steps: int = 250
-    eye_channels: tuple[int, ...] = Shape.eye_channels
-    face_channels: tuple[int, ...] = Shape.face_channels
-    hidden: int = Shape.hidden
+    steps: Positive
+    seed: Count = 0
+    people_per_step: Positive = 8
+    photographs_per_step: Annotated[int, Meta(ge=FRAMES_PER_PERSON, multiple_of=FRAMES_PER_PERSON)] = 64
+    validation_people: Positive = 64
+    validation_sittings: Count = 1
+    render_share: Share = 0.5
+    learning_rate: Share = 0.004
+    dinov2_learning_rate: Share = 0.0002
+    weight_decay: Share = 0.05
+    bfloat16: bool = False
+    checkpoint_steps: Positive = 250
+    eye_channels: Channels = Shape.eye_channels
+    eye_strides: Strides = Shape.eye_strides
+    face_channels: Channels = Shape.face_channels
+    face_strides: Strides = Shape.face_strides
+    face_patch_px: tuple[int, int] = Shape.face_patch_px
+    hidden: Annotated[int, Meta(ge=2)] = Shape.hidden
+    dinov2_blocks: Annotated[int, Meta(ge=0, le=dinov2.BLOCK_COUNT)] = Shape.dinov2_blocks
+
+    def __post_init__(self) -> None:
+        for part in ("eye", "face"):
+            channels, strides = (len(getattr(self, f"{part}_{name}")) for name in ("channels", "strides"))
+            if channels != strides:
+                raise ValueError(f"`{part}_channels` has {channels} numbers, and `{part}_strides` {strides}")
+        if self.face_patch_px not in FACE_PATCH_SIZES_PX:
+            sizes = " or ".join(str(list(size_px)) for size_px in FACE_PATCH_SIZES_PX)
+            raise ValueError(f"`face_patch_px` must be {sizes}")
 
     @property
     def shape(self) -> Shape:
-        return Shape(self.eye_channels, self.face_channels, self.hidden)
+        settings = structs.asdict(self)
+        return Shape(**{each.name: settings[each.name] for each in fields(Shape) if each.name in settings})
 
     @classmethod
     def read(cls, path: Path, defaults: "Recipe | None" = None) -> "Recipe":
-        settings = _read_toml(path)
-        names = [field.name for field in fields(cls)]
-        if "steps" not in settings and defaults is None:
-            raise FovealError(f"{path} must say how many `steps` to train for")
-        for name, value in settings.items():
-            if name not in names:
-                raise FovealError(f"{path}: `{name}` is not a setting; they are {', '.join(names)}")
-            if wanted := _complaint(name, value):
-                raise FovealError(f"{path}: `{name}` must be {wanted}, not {value!r}")
-            if isinstance(value, list):
-                settings[name] = tuple(value)
-        return replace(defaults, **settings) if defaults else cls(**settings)
+        settings, names = _read_toml(path), cls.__struct_fields__
+        # msgspec can refuse these too, but would not say what the settings are.
+        if unknown := [name for name in settings if name not in names]:
+            raise FovealError(f"{path}: `{unknown[0]}` is not a setting; they are {', '.join(names)}")
+        return checked((structs.asdict(defaults) if defaults else {}) | settings, cls, f"{path}: {{}}")
+
+
+def recipe_path(name: str) -> Path:
+    """A file, or else one of Foveal's own recipes by its name."""
+    own = {path.stem: path for path in sorted(RECIPES_FOLDER.glob("*.toml"))}
+    if Path(name).is_file():
+        return Path(name)
+    if name not in own:
+        raise FovealError(f"{name} is no file, and none of the recipes {', '.join(own)}")
+    return own[name]
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -62,19 +94,3 @@ def _read_toml(path: Path) -> dict[str, Any]:
         number = re.search(r"at line (\d+)", str(error))
         line = f": {text.splitlines()[int(number[1]) - 1]!r:.80}" if number else ""
         raise FovealError(f"{path} is not TOML: {error}{line}") from error
-
-
-def _complaint(name: str, value: object) -> str | None:
-    default = getattr(Recipe, name, 1)
-    if isinstance(default, tuple):
-        fits = isinstance(value, list) and len(value) == len(default)
-        fits = fits and all(type(item) is int and item > 0 for item in value)  # pyright: ignore
-        return None if fits else f"a list of {len(default)} positive whole numbers"
-    if isinstance(default, float):
-        return (
-            None
-            if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= 1
-            else "a number from 0 to 1"
-        )
-    least = 0 if name in ("seed", "validation_sittings") else 2 if name == "hidden" else 1
-    return None if type(value) is int and value >= least else f"a whole number from {least}"

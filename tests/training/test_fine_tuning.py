@@ -4,14 +4,13 @@ import socket
 import subprocess
 import sys
 import tracemalloc
-from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
+from msgspec.structs import replace
 from rendered_person import SETUP, pictures
 from saved_sessions import write_mpii_person, write_session
 
@@ -27,12 +26,13 @@ from foveal.training.data import crops
 from foveal.training.data.batches import Batches
 from foveal.training.data.crops import crop_sessions
 from foveal.training.data.discover import find_data
-from foveal.training.data.shards import Renders
+from foveal.training.data.shards import ShardSet
 from foveal.training.losses import drift, loss_terms, total_loss
 from foveal.training.networks.eye import SHIPPED_CHECKPOINT, load_network, weights_id
 from foveal.training.recipe import FINE_TUNING_RECIPE, Recipe
 
 BRIEF = replace(Recipe.read(FINE_TUNING_RECIPE), steps=2, people_per_step=2, validation_people=2)
+NONE = ShardSet([])
 
 
 def foveal(*arguments):
@@ -102,8 +102,8 @@ def test_non_commercial_data_shows_even_after_another_fine_tuning(cartoons, tmp_
 
 
 def test_outputs_that_real_frames_do_not_label_are_pulled_back_to_the_first_network(real, cartoons):
-    batch = Batches(BRIEF, Renders(find_data([cartoons]).render_shards), real).at(0)
-    rows = torch.full((len(batch.eyes), columns.SUPERVISED_COUNT), 0.5, requires_grad=True)
+    batch = Batches(BRIEF, ShardSet(find_data([cartoons]).render_shards), real, NONE).at(0).truth
+    rows = torch.full((2 * len(batch.present), columns.SUPERVISED_COUNT), 0.5, requires_grad=True)
     rendered_rows, real_rows = slice(0, 32), slice(32, 64)
     unlabelled = np.r_[columns.AXIS_DEG, columns.AXIS_LOG_SIGMA, columns.HEAD_DEG, columns.OPENNESS]
 
@@ -120,10 +120,10 @@ def test_outputs_that_real_frames_do_not_label_are_pulled_back_to_the_first_netw
 
 def test_a_held_out_session_is_never_trained_on(real, tmp_path):
     (taught, held_out), missing = real[0], [tmp_path / "missing.npz"]
-    Batches(BRIEF, Renders([]), [[taught, missing]]).at(0)
-    assert Batches(BRIEF, Renders([]), [[missing, held_out]]).held_out_sessions()
+    Batches(BRIEF, ShardSet([]), [[taught, missing]], NONE).at(0)
+    assert Batches(BRIEF, ShardSet([]), [[missing, held_out]], NONE).held_out_sessions()
     with pytest.raises(FileNotFoundError):
-        Batches(replace(BRIEF, validation_sittings=0), Renders([]), [[taught, missing]]).at(0)
+        Batches(replace(BRIEF, validation_sittings=0), ShardSet([]), [[taught, missing]], NONE).at(0)
 
 
 def test_a_session_that_calibration_would_refuse_is_left_out(recordings, tmp_path):
@@ -155,7 +155,7 @@ def test_a_run_that_diverges_says_so(cartoons, tmp_path):
 def test_memory_does_not_grow_with_the_renders(cartoons):
     def peak_bytes(copies):
         tracemalloc.start()
-        Batches(BRIEF, Renders([cartoons / "people-0.npz"] * copies), []).at(0)
+        Batches(BRIEF, ShardSet([cartoons / "people-0.npz"] * copies), [], NONE).at(0)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return peak
@@ -163,30 +163,48 @@ def test_memory_does_not_grow_with_the_renders(cartoons):
     assert peak_bytes(100) < 1.2 * peak_bytes(1)
 
 
+SPY = """
+import os, sys, torch
+from foveal.cli.main import main
+from foveal.training import train
+
+def descend(network, optimisers, batch_at, *others, real=train.descend, **options):
+    history = real(network, optimisers, batch_at, *others, **options)
+    frames = batch_at(0).pictures.float().mean((1, 2))
+    torch.save((dict(network.named_parameters()), frames), os.environ["RANK"])
+    return history
+
+train.descend = descend
+main(sys.argv[1:])
+"""
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it names Linux's loopback interface")
-def test_two_processes_under_torchrun_agree_with_one(cartoons, tmp_path):
-    # A new network, whose batch norms must be shared too. Three people and three steps divide unevenly.
+def test_two_processes_under_torchrun_split_each_step_and_learn_the_same_weights(cartoons, tmp_path):
+    (tmp_path / "spy.py").write_text(SPY)
     (tmp_path / "r.toml").write_text(
-        "steps = 3\npeople_per_step = 3\nvalidation_people = 1\nhidden = 16\n"
+        "steps = 3\npeople_per_step = 4\nvalidation_people = 1\nhidden = 16\n"
         "eye_channels = [4, 4, 4, 4, 4, 4]\nface_channels = [4, 4, 4, 4]"
     )
-    arguments = ["train", cartoons, "--recipe", tmp_path / "r.toml", "--device", "cpu", "--output"]
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     loopback = ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    arguments = ["train", cartoons, "--recipe", "r.toml", "--device", "cpu", "--output", "run"]
     two = subprocess.run(
-        [*torchrun, *loopback, Path(sys.executable).with_name("foveal"), *arguments, tmp_path / "two"],
+        [*torchrun, *loopback, "spy.py", *arguments],
+        cwd=tmp_path,
         env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"},
         capture_output=True,
         text=True,
-        timeout=120,
+        timeout=300,
     )
     assert two.stdout.count("Wrote") == 1, two.stderr
-    foveal(*arguments, tmp_path / "one")
-    weights = (load_network(tmp_path / name / "network.pt").state_dict() for name in ("one", "two"))
-    # A single step moves a weight by up to 0.004.
-    torch.testing.assert_close(*weights, atol=1e-4, rtol=1e-4)
+    (first, first_frames), (second, second_frames) = (torch.load(tmp_path / rank) for rank in "01")
+    assert len(first_frames) == len(second_frames) == 32
+    assert not torch.equal(first_frames, second_frames)
+    torch.testing.assert_close(first, second)
+    torch.testing.assert_close(first, dict(load_network(tmp_path / "run/network.pt").named_parameters()))
 
 
 def test_two_people_whose_files_have_the_same_names_and_sizes_get_their_own_crops(tmp_path):

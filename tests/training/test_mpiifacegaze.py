@@ -61,4 +61,4 @@ def test_bench_accuracy_scores_it_on_pictures_that_were_not_calibrated_on(tmp_pa
         main, ["bench", "accuracy", str(tmp_path), "--output", str(tmp_path / "o.csv")]
     )
     assert "63 valid" in result.output
-    assert 0.1 < float(re.search(r"in degrees: .*later (\d+\.\d+)", result.output)[1]) < 3
+    assert 0.1 < float(re.search(r"later, p00 .* to \S+ +(\S+)", result.output)[1]) < 3

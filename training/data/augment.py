@@ -1,159 +1,158 @@
-"""Cuts training examples as the device would: from an imperfect guess of where the eyes are."""
+"""New faults for each showing of a picture, so that the network can neither learn it by heart nor rely on it.
 
-from dataclasses import dataclass
-from pathlib import Path
+All of it is tensor work, on the device that the shots lie on. Views are [n, 1, rows, columns] in grey levels.
+"""
 
-import cv2
+import math
+from collections.abc import Callable
+
 import numpy as np
-from numpy.random import Generator
+import torch
+from torch import Tensor
+from torch.nn import functional as F
 
-from ...calibration.geometry import angles_of
-from ...common.arrays import Array
-from ...device.normalise import EYE_PATCH_SIZE_PX, VIEW_EYES_PX, VIEW_SIZE_PX, VirtualCamera, network_inputs
-from ...device.vision.columns import OPEN_EYE_GAP_MM
-from .shards import LabelledImage, read_images, read_people
+from ...device.normalise import VIEW_EYES_PX, VIEW_SIZE_PX
+from .shots import Shots, Truth
+from .views import view_pixels, warp
 
-# Aiming errors in pixels of the view, for both eyes together and for each alone, and how often they
-# occur: a settled tracker, the face mesh or a quick movement, and a tracker that has lost the eyes.
-_AIM_ERRORS_PX = ((1.3, 0.9), (5.0, 2.5), (28.0, 9.0))
-_AIM_ERROR_SHARES = (0.78, 0.16, 0.06)
-# An eye counts as present while its middle is this far inside the patch.
-_PRESENT_MARGIN_PX = (9, 3)
-_COVERED_SHARE = 0.06
 _NO_FACE_SHARE = 0.015
+# How often fingers come, and how far from an eye: over it, or on the chin or the cheek.
+_HANDS = ((0.06, 30.0), (0.22, 85.0))
+_CHEEK_ROWS = slice(60, 80)
+# The harmonics of a tone curve's slope.
+_TONE_WAVES = (1, 2, 3, 5)
 
 
-@dataclass(frozen=True)
-class Batch:
-    """Frames of several people. Pairs of sides are as the picture has them, not mirrored.
+class _Chance:
+    """Draws are one for each view, shaped to broadcast against the views."""
 
-    Real frames have NaN for their axes, head and openness.
-    """
+    def __init__(self, seed: int, device: torch.device) -> None:
+        self.host = np.random.default_rng(seed)
+        self._generator, self._device = torch.Generator(device).manual_seed(seed), device
 
-    eyes: Array
-    faces: Array
-    axes_deg: Array
-    gaze_deg: Array
-    head_deg: Array
-    eye_offsets_px: Array
-    openness: Array
-    present: Array
-
-
-def make_batch(random: Generator, people: list[list[LabelledImage]]) -> Batch:
-    shots = [shot for person in people for shot in person]
-    cameras, views, offsets_px, hidden = zip(*(_cut(random, shot) for shot in shots), strict=True)
-    eyes, faces = zip(*map(network_inputs, views), strict=True)
-    labels = np.array([shot.label for shot in shots])
-
-    directions = np.concatenate([labels["optical_axes"], labels["gaze"][:, None], labels["head"][:, None]], 1)
-    angles_deg = angles_of(directions @ np.array([camera.rotation.T for camera in cameras]))
-    # Each eye is seen along its own line to the camera.
-    angles_deg[:, :2, 0] += np.outer(np.degrees([camera.half_separation_rad for camera in cameras]), (1, -1))
-    inside = (np.abs(offsets_px) < np.divide(EYE_PATCH_SIZE_PX, 2) - _PRESENT_MARGIN_PX).all(-1)
-    return Batch(
-        eyes=np.concatenate(eyes)[:, None],
-        faces=np.concatenate(faces)[:, None],
-        axes_deg=angles_deg[:, :2],
-        gaze_deg=angles_deg[:, 2],
-        head_deg=angles_deg[:, 3],
-        eye_offsets_px=np.array(offsets_px),
-        openness=labels["lid_gaps_mm"] / OPEN_EYE_GAP_MM,
-        present=inside & ~np.array(hidden),
-    )
-
-
-def sample_views(renders: Path | None, crops: list[Path], count: int, seed: int = 0) -> Array:
-    """Views as the device meets them, for choosing and checking a quantised network's ranges.
-
-    Given both a folder of renders and shards of real crops, half are from each.
-    """
-    random = np.random.default_rng(seed)
-    real_count = (count // 2 if renders else count) if crops else 0
-    chosen: list[LabelledImage] = []
-    if renders:
-        shots = [shot for person in read_people(renders, at_most=count) for shot in person]
-        chosen += [
-            shots[i] for i in random.choice(len(shots), count - real_count, replace=len(shots) < count)
-        ]
-    if crops:
-        for shard, share in zip(
-            crops, np.bincount(random.integers(len(crops), size=real_count)), strict=False
-        ):
-            shots = read_images(shard)
-            chosen += [shots[i] for i in random.integers(len(shots), size=share)]
-        chosen = [chosen[i] for i in random.permutation(count)]
-    return np.array([_aim(random, shot, _AIM_ERRORS_PX[0]).view(shot.grey()) for shot in chosen])
-
-
-def _aim(random: Generator, shot: LabelledImage, errors_px: tuple[float, float]) -> VirtualCamera:
-    eyes_px = shot.label["eyes_px"]
-    px_per_view_px = (eyes_px[1, 0] - eyes_px[0, 0]) / (VIEW_EYES_PX[1, 0] - VIEW_EYES_PX[0, 0])
-    together, alone = errors_px
-    error_px = random.normal(0, together, 2) + random.normal(0, alone, (2, 2))
-    return VirtualCamera.aimed_at(eyes_px + px_per_view_px * error_px, shot.lens)
-
-
-def _cut(random: Generator, shot: LabelledImage) -> tuple[VirtualCamera, Array, Array, Array]:
-    """The camera, its view, each eye's offset from its patch, and whether each is hidden."""
-    camera = _aim(random, shot, _AIM_ERRORS_PX[random.choice(3, p=_AIM_ERROR_SHARES)])
-    eyes_px = camera.to_view(shot.label["eyes_px"])
-    view, hidden = camera.view(shot.grey()), np.zeros(2, bool)
-    chance = random.random()
-    if chance < _NO_FACE_SHARE:
-        view, hidden = _clutter(random), ~hidden
-    elif chance < _NO_FACE_SHARE + _COVERED_SHARE:
-        view, hidden = _cover(random, view, eyes_px, reach_px=30)
-    elif chance < 0.3:
-        # A hand on the chin or the cheek.
-        view, hidden = _cover(random, view, eyes_px, reach_px=85)
-    return camera, _relight(random, view), eyes_px - VIEW_EYES_PX, hidden
-
-
-def _cover(random: Generator, view: Array, eyes_px: Array, reach_px: float) -> tuple[Array, Array]:
-    """Lay fingers over the view, centred up to `reach_px` from an eye."""
-    centre = eyes_px[random.integers(2)] @ (1, 1j) + reach_px * random.uniform(0.2, 1) ** 0.5 * np.exp(
-        1j * random.uniform(-0.3, np.pi + 0.3)
-    )
-    along, width_px = np.exp(1j * random.uniform(0, np.pi)), int(random.uniform(14, 26))
-    level = view[60:80].mean() * random.uniform(0.3, 1.4)
-    hand, mask = np.full_like(view, min(0.6 * level, 255)), np.zeros_like(view)
-    count = random.integers(1, 5)
-    for finger in np.arange(count) - (count - 1) / 2:
-        ends = centre + along * (1j * finger * width_px + random.uniform(15, 60, 2) * (-1, 1))
-        start, end = ((int(point.real), int(point.imag)) for point in ends)
-        cv2.line(mask, start, end, (255,), width_px + 1)
-        cv2.line(hand, start, end, (level * random.uniform(0.9, 1.1),), width_px - 4)
-    softness = (int(random.integers(2, 9)),) * 2
-    share = cv2.blur(mask, softness).astype(np.float32) / 255
-    hidden = np.array([cv2.getRectSubPix(share, (14, 8), eye).mean() > 0.6 for eye in eyes_px.tolist()])
-    return cv2.blendLinear(cv2.blur(hand, softness), view, share, 1 - share), hidden
-
-
-def _clutter(random: Generator) -> Array:
-    """Blobs and edges of any size, which are not a face."""
-    cells = random.integers(2, 40, 2)
-    blobs = random.normal(random.uniform(40, 200), random.uniform(2, 60), cells).clip(0, 255).astype(np.uint8)
-    kind = cv2.INTER_CUBIC if random.random() < 0.7 else cv2.INTER_NEAREST
-    return cv2.resize(blobs, VIEW_SIZE_PX, interpolation=kind)
-
-
-def _relight(random: Generator, view: Array) -> Array:
-    """New faults for each showing of a render, so that the network cannot learn it by heart."""
-    if random.random() < 0.25:
-        view = cv2.GaussianBlur(view, (5, 5), random.uniform(0.4, 1.0))
-    if random.random() < 0.5:
-        shade = random.normal(128, 22, random.integers(2, 6, 2)).clip(40, 255).astype(np.uint8)
-        view = cv2.multiply(view, cv2.resize(shade, VIEW_SIZE_PX), scale=1 / 140)
-    if random.random() < 0.2:
-        glare = (random.random(random.integers(4, 14, 2)) ** 5 * view[36].mean()).astype(np.uint8)
-        view = cv2.addWeighted(
-            view, 0.8, cv2.resize(glare, VIEW_SIZE_PX, interpolation=cv2.INTER_CUBIC), 0.6, 0
+    def uniform(self, low: float, high: float, count: int, cells: tuple[int, ...] = (1, 1)) -> Tensor:
+        return (
+            torch.rand(count, 1, *cells, generator=self._generator, device=self._device) * (high - low) + low
         )
-    # Any rising tone curve: cameras differ far more than by a gamma.
-    slopes = np.repeat(np.exp(random.normal(0, 0.35, 8)), 32)
-    if random.random() < 0.12:
-        # Skin burnt out to one flat level.
-        slopes[int(view[60].mean() * random.uniform(0.8, 1.1)) + 8 :] *= 0.05
-    curve = np.cumsum(slopes)
-    return cv2.LUT(view, (255 * curve / curve[-1]).astype(np.uint8))
+
+    def normal(self, count: int, cells: tuple[int, ...] = (1, 1)) -> Tensor:
+        return torch.randn(count, 1, *cells, generator=self._generator, device=self._device)
+
+    def cells(self, fewest: int, most: int) -> tuple[int, ...]:
+        return tuple(self.host.integers(fewest, most, 2).tolist())
+
+    def some(self, share: float, count: int) -> list[int]:
+        return np.flatnonzero(self.host.random(count) < share).tolist()
+
+    def spoil(self, views: Tensor, share: float, fault: Callable[["_Chance", Tensor], Tensor]) -> None:
+        if chosen := self.some(share, len(views)):
+            views[chosen] = fault(self, views[chosen])
+
+
+@torch.no_grad()
+def augment(shots: Shots) -> tuple[Tensor, Truth]:
+    """The views, and their truth, in which an eye that was covered is no longer present."""
+    chance = _Chance(shots.seed, shots.pictures.device)
+    views, present = warp(shots.pictures, shots.view_to_picture), shots.truth.present.clone()
+    people = len(views) - shots.photograph_count
+    eyes_px = shots.truth.eye_offsets_px + views.new_tensor(VIEW_EYES_PX)
+    for share, reach_px in _HANDS:
+        if chosen := chance.some(share, people):
+            views[chosen], covered = _cover(chance, views[chosen], eyes_px[chosen], reach_px)
+            present[chosen] *= ~covered
+    if chosen := chance.some(_NO_FACE_SHARE, people):
+        views[chosen], present[chosen] = _clutter(chance, len(chosen)), 0
+    # Renders have been through a model of a webcam already.
+    chance.spoil(views[people:], 0.5, _cheapen)
+    for share, fault in ((0.25, _soften), (0.03, _defocus), (0.5, _shade), (0.2, _glare)):
+        chance.spoil(views, share, fault)
+    views = _tone(chance, views)
+    chance.spoil(views, 0.3, _grain)
+    return views.clamp_(0, 255).round_(), shots.truth._replace(present=present)
+
+
+def _cover(chance: _Chance, views: Tensor, eyes_px: Tensor, reach_px: float) -> tuple[Tensor, Tensor]:
+    """Lay fingers over each view, centred up to `reach_px` from an eye. Also gives which eyes they hide."""
+    count = len(views)
+    eyes_x, eyes_y = eyes_px[:, None, None].unbind(-1)
+    side = (chance.uniform(0, 1, count) < 0.5).long()
+    radius_px, bearing = reach_px * chance.uniform(0.2, 1, count).sqrt(), chance.uniform(-0.3, 3.44, count)
+    centre_x = eyes_x.gather(-1, side) + radius_px * bearing.cos()
+    centre_y = eyes_y.gather(-1, side) + radius_px * bearing.sin()
+    slant, width_px = chance.uniform(0, math.pi, count), chance.uniform(14, 26, count)
+    fingers, length_px = chance.uniform(1, 5, count).floor(), chance.uniform(22, 70, count)
+
+    def depth_and_ridge(xs: Tensor, ys: Tensor) -> tuple[Tensor, Tensor]:
+        """How far inside the hand a point is, and how near to the middle of its finger, from 0 to 1."""
+        right, down = xs - centre_x, ys - centre_y
+        along, across = right * slant.cos() + down * slant.sin(), down * slant.cos() - right * slant.sin()
+        ridge = torch.sin(math.pi * (across / width_px + fingers / 2)).abs()
+        from_tips_px = length_px - along.abs() - (1 - ridge) * width_px / 2
+        return torch.minimum(fingers * width_px / 2 - across.abs(), from_tips_px), ridge
+
+    depth_px, ridge = depth_and_ridge(*view_pixels(views.device))
+    hand = _skin_level(views) * chance.uniform(0.3, 1.4, count) * (0.6 + ridge).clamp(max=1)
+    opacity = (depth_px / chance.uniform(2, 9, count) + 0.5).clamp(0, 1)
+    return views.lerp(hand, opacity), depth_and_ridge(eyes_x, eyes_y)[0][:, 0, 0] > 1.5
+
+
+def _clutter(chance: _Chance, count: int) -> Tensor:
+    """Blobs and edges of any size, which are not a face."""
+    blobs = chance.normal(count, chance.cells(2, 40)) * chance.uniform(2, 60, count)
+    return _enlarged(
+        blobs + chance.uniform(40, 200, count), "bicubic" if chance.host.random() < 0.7 else "nearest"
+    )
+
+
+def _cheapen(chance: _Chance, views: Tensor) -> Tensor:
+    """A photograph as a webcam would see it: smaller, flatter and noisy."""
+    count, small = len(views), _shrunk(views, chance.host.uniform(0.5, 0.85))
+    small = small * chance.uniform(0.3, 1, count) + 50 * chance.uniform(0, 1, count) ** 2
+    return _enlarged(small + chance.normal(count, small.shape[2:]) * chance.uniform(0, 2.5, count))
+
+
+def _soften(chance: _Chance, views: Tensor) -> Tensor:
+    return views.lerp(_enlarged(_shrunk(views, 0.5)), chance.uniform(0.1, 1, len(views)))
+
+
+def _defocus(chance: _Chance, views: Tensor) -> Tensor:
+    """So badly that the iris is lost, and the network must learn to say so."""
+    return _enlarged(_shrunk(views, chance.host.uniform(0.08, 0.35)), "bicubic")
+
+
+def _shade(chance: _Chance, views: Tensor) -> Tensor:
+    return views * _enlarged(1 + (0.17 * chance.normal(len(views), chance.cells(2, 6))).clamp(-0.7, 1))
+
+
+def _glare(chance: _Chance, views: Tensor) -> Tensor:
+    spots = chance.uniform(0, 1, len(views), chance.cells(4, 14)) ** 5 * 0.75 * _skin_level(views)
+    return views + _enlarged(spots, "bicubic").clamp_(min=0)
+
+
+def _tone(chance: _Chance, views: Tensor) -> Tensor:
+    """Any rising curve, since cameras differ far more than by a gamma. Some burn the skin out."""
+    count, levels = len(views), torch.linspace(0, 1, 256, device=views.device)
+    waves = levels.new_tensor(_TONE_WAVES)[:, None] * math.pi
+    amplitudes = (0.2 * chance.normal(count, (len(waves), 1))).clamp(-0.3, 0.3)
+    curves = levels + (amplitudes * torch.sin(waves * levels) / waves).sum(2, keepdim=True)
+    ceilings = _skin_level(views) / 255 * chance.uniform(0.8, 1.1, count) + 0.03
+    ceilings += chance.uniform(0, 1, count) > 0.12
+    curves = 255 * torch.minimum(curves, ceilings + 0.05 * (curves - ceilings))
+    return curves.flatten(1).gather(1, views.clamp_(0, 255).round_().flatten(1).long()).view_as(views)
+
+
+def _grain(chance: _Chance, views: Tensor) -> Tensor:
+    return views + chance.normal(len(views), views.shape[2:]) * chance.uniform(0.5, 2, len(views))
+
+
+def _skin_level(views: Tensor) -> Tensor:
+    return views[..., _CHEEK_ROWS, :].mean((2, 3), keepdim=True)
+
+
+def _shrunk(views: Tensor, scale: float) -> Tensor:
+    size = [round(side * scale) for side in views.shape[2:]]
+    return F.interpolate(views, size, mode="bilinear", antialias=True)
+
+
+def _enlarged(cells: Tensor, mode: str = "bilinear") -> Tensor:
+    return F.interpolate(cells, VIEW_SIZE_PX[::-1], mode=mode)

@@ -7,17 +7,20 @@ import numpy as np
 from numpy.random import Generator
 
 from ...common.errors import FovealError
+from .. import distributed
 from ..recipe import Recipe
-from .augment import Batch, make_batch
 from .crops import Person
-from .shards import FRAMES_PER_PERSON, SESSIONS_PER_PERSON, LabelledImage, Renders, read_images
+from .shards import FRAMES_PER_PERSON, SESSIONS_PER_PERSON, LabelledImage, ShardSet, read_images
+from .shots import Shots, take_shots
 
 
 class Batches:
     """Each step's batch depends only on the seed and the step, so a resumed run is the same run."""
 
-    def __init__(self, recipe: Recipe, renders: Renders, real: list[Person]) -> None:
-        self._recipe, self._renders, self._real = recipe, renders, real
+    def __init__(self, recipe: Recipe, renders: ShardSet, real: list[Person], photographs: ShardSet) -> None:
+        self._recipe, self._renders, self._real, self._photographs = recipe, renders, real, photographs
+        # Here, and not in the workers that call `at`, which are no part of the group.
+        self._rank, self._processes = distributed.rank(), distributed.count()
         self._rendered_per_step = size = recipe.people_per_step
         if real:
             mixed = min(round(size * recipe.render_share), size - 1)
@@ -28,6 +31,12 @@ class Batches:
                 f"the recipe needs at least {needed} rendered people, and there are {len(renders)}: "
                 "render more, or lower validation_people or people_per_step in a --recipe"
             )
+        self._photograph_groups = min(recipe.photographs_per_step // FRAMES_PER_PERSON, len(photographs))
+        if size % self._processes or self._photograph_groups % self._processes:
+            raise FovealError(
+                f"{self._processes} processes cannot share a step evenly: make people_per_step a multiple of "
+                f"{self._processes}, and photographs_per_step of {self._processes * FRAMES_PER_PERSON}"
+            )
         # Everyone keeps a session to train on.
         splits = [max(len(person) - recipe.validation_sittings, 1) for person in real]
         self._taught = [person[:split] for person, split in zip(real, splits, strict=True)]
@@ -35,44 +44,54 @@ class Batches:
             person[split:] for person, split in zip(real, splits, strict=True) if person[split:]
         ]
 
-    def at(self, step: int) -> Batch:
-        random = np.random.default_rng([self._recipe.seed, 1, step])
-        people = [self._renders.person(index) for index in self._rendered_at(step)]
-        for _ in range(self._recipe.people_per_step - len(people)):
+    def at(self, step: int) -> Shots:
+        """This process's share of the step."""
+        recipe, own = self._recipe, slice(self._rank, None, self._processes)
+        random = np.random.default_rng([recipe.seed, 1, step, self._rank])
+        renders = range(recipe.validation_people, len(self._renders))
+        people = [self._renders.group(i) for i in self._in_turn(renders, self._rendered_per_step, step)[own]]
+        for _ in range(recipe.people_per_step // self._processes - len(people)):
             people.append(_draw(random, self._taught[random.integers(len(self._taught))]))
-        return make_batch(random, people)
+        groups = self._in_turn(range(len(self._photographs)), self._photograph_groups, step)[own]
+        return take_shots(random, people, [each for i in groups for each in self._photographs.group(i)])
 
-    def held_out_renders(self) -> Batch | None:
+    def held_out_renders(self) -> Shots | None:
         if not len(self._renders):
             return None
-        people = [self._renders.person(index) for index in range(self._recipe.validation_people)]
-        return make_batch(np.random.default_rng(0), people)
+        people = [self._renders.group(index) for index in range(self._recipe.validation_people)]
+        return take_shots(np.random.default_rng(0), people)
 
-    def held_out_sessions(self) -> Batch | None:
+    def held_out_sessions(self) -> Shots | None:
         if not self._held_out:
             return None
         random, people = np.random.default_rng(0), self._held_out
         draws = range(self._recipe.validation_people)
-        return make_batch(random, [_draw(random, people[draw % len(people)]) for draw in draws])
+        return take_shots(random, [_draw(random, people[draw % len(people)]) for draw in draws])
 
     def identity(self) -> dict[str, Any]:
         """What tells these data from others."""
         names = [[[shard.name for shard in session] for session in person] for person in self._real]
         return {
             "rendered people": len(self._renders),
-            "first render": zlib.crc32(self._renders.person(0)[0].jpeg) if len(self._renders) else None,
+            "first render": _checksum_of_first(self._renders),
+            "photographs": len(self._photographs) * FRAMES_PER_PERSON,
+            "first photograph": _checksum_of_first(self._photographs),
+            "processes": self._processes,
             "sessions": sum(map(len, self._real)),
             "checksum of the sessions": zlib.crc32(repr(names).encode()),
         }
 
-    def _rendered_at(self, step: int) -> list[int]:
-        size, first = self._rendered_per_step, self._recipe.validation_people
+    def _in_turn(self, indices: range, size: int, step: int) -> list[int]:
+        """`size` of them, such that none comes again until all have come."""
         if not size:
             return []
-        count = len(self._renders) - first
-        epoch, place = divmod(step, count // size)
-        order = np.random.default_rng([self._recipe.seed, 0, epoch]).permutation(count)
-        return (first + order[place * size : (place + 1) * size]).tolist()
+        epoch, place = divmod(step, len(indices) // size)
+        order = np.random.default_rng([self._recipe.seed, 0, epoch]).permutation(indices)
+        return order[place * size : (place + 1) * size].tolist()
+
+
+def _checksum_of_first(shards: ShardSet) -> int | None:
+    return zlib.crc32(b"".join(i.jpeg + i.label.tobytes() for i in shards.group(0))) if len(shards) else None
 
 
 def _draw(random: Generator, person: Person) -> list[LabelledImage]:

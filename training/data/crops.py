@@ -6,8 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-import cv2
-import numpy as np
 from tqdm import tqdm
 
 from ...calibration.acceptance import CalibrationError
@@ -19,9 +17,9 @@ from ...common.tables import TargetRow
 from ...device.sources import read_frame
 from ...device.tracker import Tracker
 from ...device.vision.eye_region import with_crop
-from .. import processes
+from .. import distributed
 from .sessions import Session
-from .shards import CROPS_PATTERN, FRAMES_PER_SESSION, LABEL, LabelledImage, write_shard
+from .shards import CROPS_PATTERN, FRAMES_PER_SESSION, LabelledImage, write_shard
 
 # A session's shards, and a person's sessions.
 Shards = list[Path]
@@ -29,20 +27,18 @@ Person = list[Shards]
 
 # Bounds the memory that a session of any length needs.
 _PICTURES_PER_SHARD = 256
-_UNKNOWN = ("optical_axes", "head", "lid_gaps_mm")
 
 
 def crop_sessions(sessions: list[Session], folder: Path, warn: Callable[[str], None]) -> list[Person]:
     """Shards that `folder` already has are not made again. A session that is of no use is left out."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    own = sessions[processes.rank() :: processes.count()]
-    total = sum(len(session.pictures) for session in own)
+    total = sum(len(session.pictures) for session in sessions)
     people: dict[Path, Person] = defaultdict(list)
     problems = []
-    hidden = True if processes.rank() else None
+    hidden = True if distributed.rank() else None
     with tqdm(desc="Finding eyes", total=total, unit="picture", disable=hidden) as bar:
-        results = processes.in_turns((_crop(session, folder, bar.update) for session in own), len(sessions))
-        for session, (shards, problem) in zip(sessions, results, strict=True):
+        for session in sessions:
+            shards, problem = _crop(session, folder, bar.update)
             if shards:
                 people[session.person].append(shards)
             if problem:
@@ -98,12 +94,6 @@ def _labelled_images(pictures: list[TargetRow], setup: Setup) -> list[LabelledIm
 
 
 def _labelled_image(eyes: EyeFeatures, evidence: Evidence, setup: Setup) -> LabelledImage:
-    label, lens = np.zeros((), LABEL), evidence.crop.lens
-    for name in _UNKNOWN:
-        label[name] = np.nan
-    label["lens"] = lens.focal_px, lens.centre_x_px, lens.centre_y_px
-    label["eyes_px"] = evidence.crop.eyes_px
-    label["gaze"] = unit(setup.point_mm(evidence.target) - eyes.origin_mm)
-    return LabelledImage(
-        cv2.imencode(".jpg", evidence.crop.pixels, [cv2.IMWRITE_JPEG_QUALITY, 97])[1].tobytes(), label
-    )
+    image = LabelledImage.of_crop(*evidence.crop)
+    image.label["gaze"] = unit(setup.point_mm(evidence.target) - eyes.origin_mm)
+    return image

@@ -7,15 +7,23 @@ from typing import Any
 
 from ...common.errors import FovealError
 from . import mpiifacegaze
-from .provenance import Origin, saved_sessions
+from .provenance import Origin, read_origins, saved_sessions
 from .sessions import TARGETS_NAME, Session, read_session
-from .shards import SHARD_PATTERN
+from .shards import PHOTOGRAPHS_PATTERN, SHARD_PATTERN
 
 
 @dataclass(frozen=True)
 class Data:
     render_shards: list[Path] = field(default_factory=list)
     sessions: list[Session] = field(default_factory=list)
+    photograph_shards: list[Path] = field(default_factory=list)
+
+    @property
+    def origins(self) -> list[Origin]:
+        """Of all but the renders."""
+        folders = dict.fromkeys(shard.parent for shard in self.photograph_shards)
+        labelled = [origin for folder in folders for origin in read_origins(folder)]
+        return labelled + [session.origin for session in self.sessions]
 
 
 def find_data(
@@ -23,21 +31,26 @@ def find_data(
 ) -> Data:
     """`settings`, which are fields of `Setup`, and `origin` describe the saved sessions among them."""
     shards: list[Path] = []
+    photographs: list[Path] = []
     sessions: list[Session] = []
     for path in paths:
         if found := sorted(path.glob(SHARD_PATTERN)):
             shards += found
+        elif found := sorted(path.glob(PHOTOGRAPHS_PATTERN)):
+            photographs += found
         elif people := mpiifacegaze.people_in(path):
             sessions += [session for person in people for session in mpiifacegaze.read_person(person)]
         elif tables := [path] if path.is_file() else sorted(path.rglob(TARGETS_NAME)):
             sessions += [read_session(table, settings or {}, origin or saved_sessions()) for table in tables]
         else:
             raise FovealError(
-                f"{path} holds no renders from `foveal render`, no {TARGETS_NAME} "
-                "from `foveal calibrate --save-frames`, and no MPIIFaceGaze with whole pictures"
+                f"{path} holds no renders from `foveal render`, no photographs from `foveal label`, "
+                f"no {TARGETS_NAME} from `foveal calibrate --save-frames`, "
+                "and no MPIIFaceGaze with whole pictures"
             )
     # What is named twice could be both held out and trained on.
     return Data(
         list({shard.resolve(): shard for shard in shards}.values()),
         list({session.path.resolve(): session for session in sessions}.values()),
+        list({shard.resolve(): shard for shard in photographs}.values()),
     )

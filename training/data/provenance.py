@@ -1,12 +1,21 @@
 """What a network was trained on, and on what terms. It passes from checkpoint to checkpoint to manifest."""
 
+from pathlib import Path
 from typing import Literal, TypedDict
+
+import msgspec
+
+from ...common.errors import FovealError
+from ...common.files import whole_file
+
+ORIGINS_NAME = "origins.json"
+CommercialUse = Literal["allowed", "unknown", "forbidden"]
 
 
 class Origin(TypedDict):
     name: str
     licence: str
-    commercial_use: Literal["allowed", "unknown", "forbidden"]
+    commercial_use: CommercialUse
 
 
 RENDERS = Origin(
@@ -40,6 +49,28 @@ def saved_sessions(licence: str | None = None, non_commercial: bool = False) -> 
         licence=licence or "not stated",
         commercial_use="forbidden" if non_commercial else "unknown",
     )
+
+
+def photographs(credit: str | None, licence: str | None, commercial_use: CommercialUse) -> Origin:
+    return Origin(
+        name=f"Photographs{f' from {credit}' if credit else ''}, with model-labelled gaze",
+        licence=licence or "not stated",
+        commercial_use=commercial_use,
+    )
+
+
+def write_origins(folder: Path, origins: list[Origin]) -> None:
+    with whole_file(folder / ORIGINS_NAME) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(origins)))
+
+
+def read_origins(folder: Path) -> list[Origin]:
+    try:
+        return msgspec.json.decode((folder / ORIGINS_NAME).read_bytes(), type=list[Origin])
+    except (FileNotFoundError, msgspec.DecodeError) as error:
+        raise FovealError(
+            f"{folder / ORIGINS_NAME} is missing or damaged; run `foveal label` again into another folder"
+        ) from error
 
 
 def describe(origins: list[Origin]) -> str:

@@ -1,9 +1,11 @@
 """Training data as it is stored: shards of labelled JPEGs. Renders lie in them person by person."""
 
+import os
+import struct
 import zipfile
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import cv2
@@ -19,6 +21,7 @@ SESSIONS_PER_PERSON = 2
 FRAMES_PER_SESSION = 8
 FRAMES_PER_PERSON = SESSIONS_PER_PERSON * FRAMES_PER_SESSION
 SHARD_PATTERN = "people-*.npz"
+PHOTOGRAPHS_PATTERN = "photographs-*.npz"
 # The shards of real sessions, in a run's folder.
 CROPS_FOLDER = "crops"
 CROPS_PATTERN = "session-*.npz"
@@ -33,14 +36,26 @@ LABEL = np.dtype(
         ("gaze", "f4", 3),
         ("head", "f4", 3),
         ("lid_gaps_mm", "f4", 2),
+        # From 0 to 1, for each side's yaw and pitch. Only a teacher's labels are in doubt.
+        ("trust", "f4", (2, 2)),
     ]
 )
+_ARRAY_NAMES = ("jpegs", "ends", "labels")
+# A member's local header ends with the lengths of the two fields that lie between it and the data.
+_ZIP_HEADER = struct.Struct("<26xHH")
 
 
 @dataclass(frozen=True)
 class LabelledImage:
     jpeg: bytes
     label: Array
+
+    @classmethod
+    def of_crop(cls, pixels: Array, lens: Lens, eyes_px: Array) -> "LabelledImage":
+        """A real picture, of which nothing else is known yet."""
+        label = np.full((), np.nan, LABEL)
+        label["lens"], label["eyes_px"], label["trust"] = astuple(lens), eyes_px, 1
+        return cls(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 97])[1].tobytes(), label)
 
     @property
     def lens(self) -> Lens:
@@ -66,30 +81,26 @@ def read_labels(path: Path) -> Array:
     return _read(path, "labels")[0]
 
 
-def read_images(path: Path, part: slice = slice(None)) -> list[LabelledImage]:
-    jpegs, ends, labels = _read(path, "jpegs", "ends", "labels")
-    starts, labels = np.r_[0, ends[:-1]], labels[list(LABEL.names or ())].astype(LABEL)
-    return [LabelledImage(jpegs[starts[i] : ends[i]].tobytes(), labels[i]) for i in range(len(labels))[part]]
+def read_images(path: Path) -> list[LabelledImage]:
+    return _images(_read(path, *_ARRAY_NAMES), slice(None))
 
 
-class Renders:
-    """Rendered people, who stay on disk until they are asked for."""
+class ShardSet:
+    """Groups of FRAMES_PER_PERSON pictures, such as rendered people, which stay on disk until asked for."""
 
     def __init__(self, shards: Sequence[Path]) -> None:
         self._shards, self._firsts = shards, [0]
         # Each is read whole, so that damage shows now and not hours into a run.
-        for path in tqdm(shards, "Checking renders", unit="shard", disable=None, delay=1, leave=False):
-            self._firsts.append(
-                self._firsts[-1] + len(_read(path, "jpegs", "labels")[1]) // FRAMES_PER_PERSON
-            )
+        for path in tqdm(shards, "Checking shards", unit="shard", disable=None, delay=1, leave=False):
+            self._firsts.append(self._firsts[-1] + len(_read(path, *_ARRAY_NAMES)[-1]) // FRAMES_PER_PERSON)
 
     def __len__(self) -> int:
         return self._firsts[-1]
 
-    def person(self, index: int) -> list[LabelledImage]:
+    def group(self, index: int) -> list[LabelledImage]:
         shard = bisect_right(self._firsts, index) - 1
         first = (index - self._firsts[shard]) * FRAMES_PER_PERSON
-        return read_images(self._shards[shard], slice(first, first + FRAMES_PER_PERSON))
+        return _images(_mapped(self._shards[shard]), slice(first, first + FRAMES_PER_PERSON))
 
 
 def read_people(folder: Path, at_most: int | None = None) -> list[list[LabelledImage]]:
@@ -107,10 +118,37 @@ def read_people(folder: Path, at_most: int | None = None) -> list[list[LabelledI
     return people[:at_most]
 
 
+def _images(arrays: list[Array], part: slice) -> list[LabelledImage]:
+    jpegs, ends, stored = arrays
+    starts, ends, stored = np.r_[0, ends[:-1]][part], ends[part], stored[part]
+    # Older shards have no `trust`, which leaves it at 1.
+    labels = np.ones(len(stored), LABEL)
+    for name in set(LABEL.names or ()) & set(stored.dtype.names or ()):
+        labels[name] = stored[name]
+    return [LabelledImage(jpegs[starts[i] : ends[i]].tobytes(), labels[i]) for i in range(len(labels))]
+
+
+def _mapped(path: Path) -> list[Array]:
+    """A shard's arrays, of which only what is used is read. NumPy maps no file inside an archive."""
+    with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+        content = np.asarray(np.memmap(file, mode="r"))
+
+        def array(name: str) -> Array:
+            file.seek(archive.getinfo(f"{name}.npy").header_offset)
+            file.seek(sum(_ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size))), os.SEEK_CUR)
+            np.lib.format.read_magic(file)
+            (count,), _, dtype = np.lib.format.read_array_header_1_0(file)
+            return np.frombuffer(content, dtype, count, file.tell())
+
+        return [array(name) for name in _ARRAY_NAMES]
+
+
 def _read(path: Path, *names: str) -> list[Array]:
     try:
         with path.open("rb") as file, np.load(file) as shard:
             return [shard[name] for name in names]
     except (zipfile.BadZipFile, ValueError, KeyError, EOFError) as error:
-        maker = "train" if path.match(CROPS_PATTERN) else "render"
+        maker = (
+            "train" if path.match(CROPS_PATTERN) else "label" if path.match(PHOTOGRAPHS_PATTERN) else "render"
+        )
         raise FovealError(f"{path} is damaged; delete it and run `foveal {maker}` again") from error

@@ -1,6 +1,7 @@
 """The eye network. `device/vision/columns.py` says what its outputs mean."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from ...common.errors import FovealError
+from ...device.model import SHIPPED_NAMES
 from ...device.normalise import EYE_PATCH_SIZE_PX, FACE_PATCH_SIZE_PX
 from ...device.vision import columns
 from ..data.provenance import RENDERS, Origin
+from .dinov2 import Dinov2
 
 SHIPPED_CHECKPOINT = Path(__file__).parents[1] / "checkpoints" / "small.pt"
 
@@ -30,6 +33,8 @@ class Shape:
     face_strides: tuple[int, ...] = (2, 2, 2, 1)
     eye_patch_px: tuple[int, int] = EYE_PATCH_SIZE_PX
     face_patch_px: tuple[int, int] = FACE_PATCH_SIZE_PX
+    # A teacher reads each eye with this many of DINOv2's blocks, in place of convolutions.
+    dinov2_blocks: int = 0
 
 
 class EyeNetwork(nn.Module):
@@ -45,7 +50,11 @@ class EyeNetwork(nn.Module):
         self.shape = shape
         self.real_data: list[Origin] = []
         hidden = shape.hidden
-        self.eye = _encoder(shape.eye_patch_px, shape.eye_channels, shape.eye_strides, hidden)
+        self.eye = (
+            nn.Sequential(Dinov2(shape.dinov2_blocks), _dense(Dinov2.OUTPUT_COUNT, hidden))
+            if shape.dinov2_blocks
+            else _encoder(shape.eye_patch_px, shape.eye_channels, shape.eye_strides, hidden)
+        )
         self.face = _encoder(shape.face_patch_px, shape.face_channels, shape.face_strides, hidden // 2)
         self.mix = nn.Sequential(_dense(2 * hidden + hidden // 2, 2 * hidden), _dense(2 * hidden, hidden))
         self.last = nn.Linear(hidden, columns.SUPERVISED_COUNT)
@@ -63,13 +72,20 @@ class EyeNetwork(nn.Module):
         """Every network begins on renders, which alone label all of its outputs."""
         return [RENDERS, *self.real_data]
 
+    def learns_from(self, origins: Iterable[Origin]) -> None:
+        for origin in origins:
+            if origin not in self.trained_on:
+                self.real_data.append(origin)
+
     def forward(self, eyes: Tensor, faces: Tensor) -> Tensor:
         """Take [2n, 1, height, width] patches, sides alternating, and give [2n, outputs]."""
-        own = self.eye(eyes)
+        own, face = self.eye(eyes).float(), self.face(faces).float()
         hidden = self.shape.hidden
         pairs = own.reshape(-1, 2 * hidden)
         other = torch.cat([pairs[:, hidden:], pairs[:, :hidden]], 1).reshape(-1, hidden)
-        taught = self.last(self.mix(torch.cat([own, other, self.face(faces)], 1))) * self.output_scale
+        # In bfloat16 a gaze of 20 degrees would move in steps of an eighth.
+        with torch.autocast(eyes.device.type, enabled=False):
+            taught = self.last(self.mix(torch.cat([own, other, face], 1))) * self.output_scale
         return torch.cat([taught, own], 1)
 
 
@@ -102,6 +118,13 @@ def weights_id(network: EyeNetwork) -> str:
         digest.update(name.encode())
         digest.update(values.cpu().numpy().tobytes())
     return digest.hexdigest()[:16]
+
+
+def checkpoint_path(name: str) -> Path:
+    """A file, or else a shipped model by its name."""
+    if Path(name).is_file() or name not in ("shipped", *SHIPPED_NAMES):
+        return Path(name)
+    return SHIPPED_CHECKPOINT if name == "shipped" else SHIPPED_CHECKPOINT.with_stem(name)
 
 
 def load_network(path: Path) -> EyeNetwork:

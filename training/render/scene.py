@@ -103,8 +103,10 @@ class Scene:
             look_deg = angles_of(-self.position_mm) + random.uniform((-38, -38), (38, 24))
             target_mm = self.position_mm + self.position_mm[2] * direction_of(look_deg)
         turn_deg = random.normal(0, self.restlessness, 3) * (5, 4, 3)
-        if random.random() < 0.1:
-            turn_deg += random.normal(0, (24, 12, 8))
+        # Within one sitting, so that the personal fit in the loss must carry over to a turned head.
+        chance = random.random()
+        if chance < 0.5:
+            turn_deg += random.normal(0, (24, 12, 8) if chance < 0.1 else (14, 10, 5))
         usual = self.looking_at(target_mm, random.normal(0, 20 * self.restlessness, 3), turn_deg)
         return Pose(
             usual.position_mm,

@@ -82,6 +82,7 @@ class Studio:
             turn @ unit(pose.target_mm - truth.eyes_mm.mean(0)),
             turn @ truth.head_direction,
             truth.lid_gaps_mm,
+            1,
         )
         return LabelledImage(jpeg, np.array(label, LABEL))
 
