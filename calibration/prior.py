@@ -13,23 +13,23 @@ class Prior(Struct, frozen=True, kw_only=True):
     values. docs/accuracy.md says how they were chosen.
     """
 
-    yaw_offset_deg: float = 3.5
-    pitch_offset_deg: float = 7.0
-    gain: float = 0.2
-    cross_gain: float = 0.06
+    yaw_offset_deg: float = 4.0
+    pitch_offset_deg: float = 9.5
+    gain: float = 0.17
+    cross_gain: float = 0.05
     head_gain: float = 0.1
-    openness_deg: float = 8.0
-    features: float = 1.5
-    yaw_embedding_deg: float = field(default=5.0, name="yaw_code_deg")
-    pitch_embedding_deg: float = field(default=8.0, name="pitch_code_deg")
+    openness_deg: float = 11.0
+    features: float = 1.0
+    yaw_embedding_deg: float = field(default=3.5, name="yaw_code_deg")
+    pitch_embedding_deg: float = field(default=18.0, name="pitch_code_deg")
     # The noise of one target: a share of the network's own estimate, and a floor.
-    noise_share: float = 0.7
-    noise_floor_deg: float = 1.0
+    noise_share: float = 0.75
+    noise_floor_deg: float = 0.5
     # What a new session adds, and what is left unknown with no calibration at all.
     session_deg: float = field(default=1.0, name="sitting_deg")
-    uncalibrated_deg: float = field(default=8.0, name="stranger_deg")
+    uncalibrated_deg: float = field(default=7.0, name="stranger_deg")
     # Not a spread but a mean: real people look lower than the network thinks.
-    pitch_bias_deg: float = -4.0
+    pitch_bias_deg: float = -5.5
 
     def term_sds(self, feature_count: int, direction_count: int) -> Array:
         """[yaw and pitch, terms], in the order of the personal layers' terms."""

@@ -19,7 +19,7 @@ from ..common.errors import FovealError
 from ..device.model import MANIFEST_NAME, PRECISIONS, Model, file_name, read_manifest, write_manifest
 from ..device.normalise import VIEW_SIZE_PX, network_inputs
 from ..training.networks.eye import EyeNetwork, weights_id
-from .layers import fold
+from .layers import FoldedNetwork, fold
 from .onnx_file import onnx_bytes
 from .parity import FileReport, measure
 from .quantise import quantise
@@ -70,25 +70,32 @@ def export_model(
     networks = {"int8": quantise(folded, *_batch(fitting))}
     if not int8_only:
         networks["float"] = folded
-    variants = [(backend, precision) for precision in networks for backend in _WRITERS]
 
     try:
         with tempfile.TemporaryDirectory() as temporary:
             trial = Path(temporary)
-            for backend, precision in variants:
-                content = _WRITERS[backend](networks[precision], face_patch_px)
-                (trial / file_name(backend, precision)).write_bytes(content)
-            names = [file_name(*variant) for variant in variants]
-            write_manifest(
-                trial, weights_id(network), stated_prior, network.trained_on, names, asdict(network.shape)
-            )
-            model = Model.open(trial)
-            reports = [measure(model, *variant, held_out, reference_rows) for variant in variants]
+            model = _write(network, networks, stated_prior, trial)
+            reports = [measure(model, *variant, held_out, reference_rows) for variant in model.variants]
             _require_parity(reports, limit_deg)
             _install(trial, output)
     except OSError as error:
         raise FovealError(f"cannot write the model to {output}: {error.strerror}") from error
     return reports
+
+
+def write_float_model(network: EyeNetwork, folder: Path) -> None:
+    """At once and unchecked, for scoring a checkpoint."""
+    _write(network, {"float": fold(network)}, Prior(), folder)
+
+
+def _write(network: EyeNetwork, by_precision: dict[str, FoldedNetwork], prior: Prior, folder: Path) -> Model:
+    names = []
+    for precision, folded in by_precision.items():
+        for backend, write in _WRITERS.items():
+            names.append(file_name(backend, precision))
+            (folder / names[-1]).write_bytes(write(folded, network.shape.face_patch_px))
+    write_manifest(folder, weights_id(network), prior, network.trained_on, names, asdict(network.shape))
+    return Model.open(folder)
 
 
 def check_output(output: Path) -> None:

@@ -77,14 +77,12 @@ class _Graph:
         output = self._reshape(rows, (2, rows.shape[3]))
         self._graph.tensors[output.index].name = OUTPUT
         self._graph.outputs = [output.index]
-        embeddings = []
+        codes = []
         for kind, version in self._kinds:
             code = getattr(schema.BuiltinOperator, kind)
-            embeddings.append(
-                schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code, version=version)
-            )
+            codes.append(schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code, version=version))
         model = schema.ModelT(
-            version=_SCHEMA_VERSION, operatorCodes=embeddings, subgraphs=[self._graph], buffers=self._buffers
+            version=_SCHEMA_VERSION, operatorCodes=codes, subgraphs=[self._graph], buffers=self._buffers
         )
         builder = flatbuffers.Builder()
         builder.Finish(model.Pack(builder), file_identifier=b"TFL3")

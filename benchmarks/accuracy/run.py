@@ -1,39 +1,44 @@
 """Runs a trial set through the tracker's own calibration and tracking."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from math import hypot
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
 from ...calibration.acceptance import CalibrationError
-from ...calibration.geometry import Setup, angle_between_deg
+from ...calibration.geometry import Setup
 from ...calibration.observation import Observation
 from ...common.plane import Point
 from ...device import Sample, Tracker
 from ...device.sources import read_image
 from ...device.vision.eye_region import with_crop
-from .trials import Picture, Trial
+from .trials import Trial
 
 
 @dataclass(frozen=True)
 class AccuracyRun:
     """
     Attributes:
-        inside: For each protocol, whether each valid sample's `error_mm` reached its target.
-        errors_deg: For each protocol, each valid sample's miss as seen from the eyes.
-        invalid: Test samples without gaze, by reason.
+        samples: Each test picture's, by the names of its trial and itself.
         refused: Trials whose calibration was refused. They are tracked uncalibrated.
     """
 
-    predictions: dict[tuple[str, str], Point] = field(default_factory=dict)
-    inside: dict[str, list[bool]] = field(default_factory=lambda: defaultdict(list))
-    errors_deg: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
-    invalid: Counter[str] = field(default_factory=Counter)
+    samples: dict[tuple[str, str], Sample] = field(default_factory=dict)
     refused: list[str] = field(default_factory=list)
+
+    @property
+    def predictions(self) -> dict[tuple[str, str], Point]:
+        return {key: (s.x, s.y) for key, s in self.samples.items() if s.x is not None and s.y is not None}
+
+    @property
+    def invalid(self) -> Counter[str]:
+        """Test samples without gaze, by reason."""
+        return Counter(str(sample.reason) for sample in self.samples.values() if not sample.valid)
 
 
 def run_trials(trials: Sequence[Trial], make_tracker: Callable[[Setup], Tracker]) -> AccuracyRun:
@@ -55,18 +60,19 @@ def run_trials(trials: Sequence[Trial], make_tracker: Callable[[Setup], Tracker]
             except CalibrationError:
                 run.refused.append(trial.name)
         for picture in tqdm(trial.test, unit="picture", disable=None, delay=2, leave=False):
-            _record(run, trial, picture, tracker.locate(observe(picture.path, trial.setup)))
+            run.samples[trial.name, picture.name] = tracker.locate(observe(picture.path, trial.setup))
     return run
 
 
-def _record(run: AccuracyRun, trial: Trial, picture: Picture, sample: Sample) -> None:
-    if sample.x is None or sample.y is None or sample.error_mm is None:
-        run.invalid[str(sample.reason)] += 1
+@contextmanager
+def runnable(model: Path | None, backend: str) -> Iterator[Callable[[Setup], Tracker]]:
+    """Makes trackers of a model, or of a checkpoint from `foveal train`, which then runs in float."""
+    if model is None or not model.is_file():
+        yield lambda setup: Tracker(setup=setup, model=model, backend=backend)
         return
-    run.predictions[trial.name, picture.name] = (sample.x, sample.y)
-    (x, y), (width_mm, height_mm) = picture.target, trial.screen_mm
-    run.inside[trial.protocol].append(
-        hypot((sample.x - x) * width_mm, (sample.y - y) * height_mm) <= sample.error_mm
-    )
-    seen, true = trial.setup.point_mm([(sample.x, sample.y), picture.target]) - sample.head_mm
-    run.errors_deg[trial.protocol].append(float(angle_between_deg(seen, true)))
+    from ...export.exporter import write_float_model
+    from ...training.networks.eye import load_network
+
+    with TemporaryDirectory() as folder:
+        write_float_model(load_network(model), Path(folder))
+        yield lambda setup: Tracker(setup=setup, model=folder, backend=backend, precision="float")

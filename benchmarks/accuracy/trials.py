@@ -23,6 +23,11 @@ class Picture:
     path: Path
     target: Point
 
+    @property
+    def person(self) -> str:
+        """A session is a folder, and sessions that lie side by side are one person's."""
+        return self.path.absolute().parent.parent.name
+
 
 @dataclass(frozen=True)
 class Trial:
