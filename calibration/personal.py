@@ -26,6 +26,10 @@ _DEGREES_OF_FREEDOM = 4
 _REWEIGHTINGS = 4
 # Only the directions in which the calibration's embeddings differ can be learned. The weakest are noise.
 _EMBEDDING_DIRECTIONS = 32
+# The prior keeps a dozen targets from being overfitted. Clicks from many postures can bear a wider one.
+_WIDENING, _CLICKS_TO_WIDEN = 1.8, 50
+# A stray click is taken to fall anywhere in this many square degrees.
+_STRAY_AREA_DEG2 = 400.0
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,16 @@ class CalibrationData:
         true_deg: Where each frame's target was, as `EyeFeatures.angles_to` gives it.
         target_ids: Frames of one target share their error, so together they count once.
         touch_up: The user has moved or drifted, and it is this session's offset that holds now.
+        shares: How much each frame counts, if not fully.
+        stray_share: For clicks: the share that is expected to have been made while looking elsewhere.
     """
 
     eyes: EyeFeatures
     true_deg: Array
     target_ids: Array
     touch_up: bool = False
+    shares: Array | float = 1.0
+    stray_share: float = 0.0
 
     @classmethod
     def of(
@@ -88,29 +96,42 @@ def predict_uncalibrated(eyes: EyeFeatures, prior: Prior) -> tuple[Array, Array]
 def fit_layers(sessions: Sequence[CalibrationData], prior: Prior) -> PersonalLayers:
     """The last session is the latest."""
     eyes = EyeFeatures(*map(np.concatenate, zip(*(session.eyes for session in sessions), strict=True)))
-    repeats = np.concatenate([np.bincount(session.target_ids)[session.target_ids] for session in sessions])
+    repeats = np.concatenate(
+        [np.bincount(session.target_ids)[session.target_ids] / session.shares for session in sessions]
+    )
     session_ids = np.repeat(np.arange(len(sessions)), [len(session.true_deg) for session in sessions])
 
     # The offset starts from what would be assumed without calibration.
     assumed_deg = np.average(predict_uncalibrated(eyes, prior)[0] - eyes.gaze_deg, 0, 1 / repeats)
-    errors_deg = (np.concatenate([session.true_deg for session in sessions]) - eyes.gaze_deg - assumed_deg).T
+    true_deg = np.concatenate([session.true_deg for session in sessions])
+    errors_deg = (true_deg - eyes.gaze_deg - assumed_deg).T
     directions = _main_directions(eyes.embedding, 1 / repeats)
     terms = _terms(eyes, directions)
     centre = np.average(terms, axis=0, weights=1 / repeats)
     centre[:, 0] = 0
     term_sds = prior.term_sds(eyes.features.shape[-1], directions.shape[1])
+    stray_shares = np.array([session.stray_share for session in sessions])[session_ids]
+    term_sds[:, 1:] *= _WIDENING ** min(np.count_nonzero(stray_shares) / _CLICKS_TO_WIDEN, 1)
 
     # Each session has an offset of its own, so that a change of posture is not mistaken for a gain.
-    session_sds = [prior.session_deg] * len(sessions)
-    if len(sessions) > 1 and sessions[-1].touch_up:
-        session_sds[-1] += _drift_deg(fit_layers(sessions[:-1], prior), sessions[-1], prior)
+    session_sds, memberships = np.full(len(sessions), prior.session_deg), np.eye(len(sessions))
+    # The offsets that hold from now on are a touch-up's, and that of the latest clicks.
+    holding = np.zeros(len(sessions))
+    holding[-1] = sessions[-1].stray_share > 0
+    for index, session in enumerate(sessions):
+        if session.touch_up:
+            memberships[index:, index] = holding[index] = 1
+            session_sds[index] += (
+                _drift_deg(fit_layers(sessions[:index], prior), session, prior) if index else 0
+            )
     scales = np.hstack([term_sds, np.tile(session_sds, (2, 1))])
-    memberships = np.tile(np.eye(len(sessions))[session_ids], (2, 1, 1))
-    design = np.concatenate([(terms - centre).transpose(1, 0, 2), memberships], axis=-1) * scales[:, None]
-    mean, covariance = _solve(design, errors_deg, prior.noise_variance(eyes.sigma_deg).T, repeats)
+    offsets = np.tile(memberships[session_ids], (2, 1, 1))
+    design = np.concatenate([(terms - centre).transpose(1, 0, 2), offsets], axis=-1) * scales[:, None]
+    variances = prior.noise_variance(eyes.sigma_deg).T
+    mean, covariance = _solve(design, errors_deg, variances, repeats, stray_shares)
 
     keep = np.eye(term_sds.shape[1], scales.shape[1])
-    keep[0, -1] = sessions[-1].touch_up
+    keep[0, -len(sessions) :] = holding
     keep = keep * scales[:, None]
     weights = (keep @ mean)[..., 0]
     weights[:, 0] += assumed_deg
@@ -142,7 +163,9 @@ def _terms(eyes: EyeFeatures, directions: Array) -> Array:
     return terms
 
 
-def _solve(design: Array, wanted: Array, variances: Array, repeats: Array) -> tuple[Array, Array]:
+def _solve(
+    design: Array, wanted: Array, variances: Array, repeats: Array, stray_shares: Array
+) -> tuple[Array, Array]:
     """The posterior of weights with a unit prior, by iteratively reweighted least squares."""
 
     def posterior(robust_weights: Array) -> tuple[Array, Array]:
@@ -154,7 +177,26 @@ def _solve(design: Array, wanted: Array, variances: Array, repeats: Array) -> tu
         # A frame that missed its target along one axis is not believed along the other either.
         return (_DEGREES_OF_FREEDOM + 2) / (_DEGREES_OF_FREEDOM + (misses**2 / variances).sum(0))
 
-    robust_weights = np.ones(len(repeats))
-    for _ in range(_REWEIGHTINGS):
-        robust_weights = weigh(wanted - (design @ posterior(robust_weights)[0])[..., 0])
+    # Clicks are believed only once the calibration has vouched for them.
+    are_clicks, least_share = stray_shares > 0, stray_shares.max()
+    robust_weights = 1.0 - are_clicks
+    for _ in range(_REWEIGHTINGS + 2 * are_clicks.any()):
+        mean, covariance = posterior(robust_weights)
+        misses = wanted - (design @ mean)[..., 0]
+        chances = np.ones(len(repeats))
+        if are_clicks.any():
+            # A flexible fit bends to a stray click, so each is judged by what the others alone predict.
+            fit_variances = ((design @ covariance) * design).sum(-1)
+            left_out = 1 / (1 - (fit_variances * robust_weights / (variances * repeats)).clip(0, 0.9))
+            strays = stray_shares / (1 - stray_shares) / _STRAY_AREA_DEG2
+            chances = _chance_of_looking(misses * left_out, variances + fit_variances * left_out, strays)
+            # If most clicks miss, the few that hit are likely luck.
+            stray_shares = are_clicks * np.clip(1 - chances[are_clicks].mean(), least_share, 0.99)
+        robust_weights = weigh(misses) * chances
     return posterior(robust_weights)
+
+
+def _chance_of_looking(misses_deg: Array, variances: Array, stray_densities: Array) -> Array:
+    tails = (1 + (misses_deg**2 / variances).sum(0) / _DEGREES_OF_FREEDOM) ** (-_DEGREES_OF_FREEDOM / 2 - 1)
+    if_looking = tails / (2 * np.pi * np.sqrt(variances.prod(0)))
+    return if_looking / (if_looking + stray_densities)

@@ -7,7 +7,7 @@ class FovealError(Exception):
 
 def how_to_install(extra: str) -> str:
     # Without -e, pip would swap the install that `make` made for a copy, which no longer follows the clone.
-    return f'In your clone of Foveal, run: pip install -e ".[{extra}]"'
+    return f'In your clone of Foveal, run: pip install -e ".[{extra}]" --prefer-binary'
 
 
 def describe_unexpected(error: BaseException) -> str:

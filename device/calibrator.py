@@ -158,6 +158,13 @@ class Calibrator:
             familiar=_familiar(by_session, eye),
         )
 
+    def sessions_of(self, profile: Profile) -> list[CalibrationData]:
+        """Its evidence, as these weights read it."""
+        return [
+            _session_data(self._reread(each, profile.eyesight), profile.setup, each.touch_up)
+            for each in profile.sessions
+        ]
+
     def _reread(self, session: SessionRecord, eyesight: Eyesight) -> ByTarget:
         """Its frames were found usable when they were taken, whatever these weights make of them."""
         by_target = defaultdict(list)

@@ -1,7 +1,7 @@
 """The way of a frame: the observer reads the eyes, and the mapper meets the screen."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -22,6 +22,7 @@ from ..common.arrays import Array
 from ..common.errors import FovealError
 from ..common.plane import Point, Size
 from .calibrator import Calibrator, FitResult
+from .click_learner import ClickLearner
 from .model import Model
 from .vision.eye_region import with_crop
 from .vision.observer import EyeObserver
@@ -88,6 +89,7 @@ class Tracker:
         self._profile = profile and self._calibrator.refitted(profile)
         self._mapper = self._calibrator.mapper(self._profile, setup)
         self.profile_check = ProfileCheck(self._profile)
+        self._learner = self._profile and ClickLearner(self._calibrator, self._profile)
 
     def process(self, frame: Array | None, time_s: float | None = None) -> Sample:
         """Track one unmirrored uint8 frame, BGR or grey. Without a time it is an unrelated still."""
@@ -149,6 +151,17 @@ class Tracker:
             self._calibrator.check_not_worse(result.profile, self._profile, by_target)
         self.use(result.profile, self.setup)
         return replace(result, suggested_eye=suggested_eye)
+
+    def learn(self, look: Sequence[Observation], point: Point, time_unix_s: float | None = None) -> bool:
+        """Refine the gaze with a click at `point`, given the third of a second before it. `use` undoes all.
+
+        Returns False if the eyes were not steady then. Never give it a point that gaze alone has chosen.
+        """
+        if self._learner is None:
+            raise FovealError("learning from clicks needs a profile: calibrate first")
+        if learned := self._learner.add(look, _on_screen(point), self.setup, time_unix_s):
+            self._mapper = self._learner.refined(self._mapper)
+        return learned
 
     def check(self, frames: Iterable[tuple[Array | None, Point]], limit_deg: float | None = None) -> Quality:
         """Score stills of known targets, and change nothing. Over the limit it raises `CalibrationError`."""

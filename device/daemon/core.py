@@ -20,6 +20,7 @@ from ...calibration.profile import list_profiles
 from ...calibration.setup_choice import camera_size_px
 from ...calibration.store import delete_profile, purge_profile, undo_profile
 from ...common.errors import FovealError
+from ...common.plane import Point
 from ..calibrator import Calibrator
 from ..model import Model
 from ..sources import Source, open_source, prepare_source
@@ -100,6 +101,7 @@ class Daemon:
                 task.cancel()
             self.stopped_cleanly = await asyncio.to_thread(self._feed.stop, _STOP_FEED_S)
             await self.cancel_calibration("the daemon stopped")
+            self._worker.submit(self._keeper.save_clicks)
             await asyncio.to_thread(self._worker.shutdown)
             # A run that was being saved has its result now.
             await self.cancel_calibration("the daemon stopped")
@@ -172,6 +174,16 @@ class Daemon:
 
     async def undo_profile(self, name: str) -> None:
         await self._change_profiles(lambda: undo_profile(name))
+
+    async def learn(self, point: Point, screen: int, time_s: float) -> bool:
+        """Whether the eyes were steady before that moment, so that a click at `point` could teach."""
+        async with self._profile_turn:
+            self._engine.refuse_if_calibrating()
+            look = await self._in_engine(lambda: self._engine.look_before(time_s))
+            return await self._in_worker(lambda: self._keeper.learn(look, point, screen))
+
+    async def forget_clicks(self) -> None:
+        await self._change_profiles(self._keeper.forget_clicks)
 
     async def start_trial(self, start: TrialStart, on_arrival: bool) -> dict[str, Any]:
         """A participant is tracked with the profile of their own name, or with none. Never with another's.

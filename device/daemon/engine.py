@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import asdict, replace
@@ -22,6 +23,9 @@ from .calibration_run import CalibrationRun, PreparedRun
 from .profiles import ProfileKeeper
 
 _SEATING_EVERY_S = 0.09
+# A pointer confirms a click some seconds after the look that began it. This is 15 s at 60 frames a second.
+_REMEMBERED_FRAMES = 900
+_LOOK_BEFORE_CLICK_S = 0.35
 # Long enough to be read, and to keep an error that comes and goes from filling the log.
 _PROBLEM_LASTS_S = 5.0
 
@@ -52,6 +56,7 @@ class Engine:
         self.refused_as_worse: CalibrationRun | None = None
         self.advising = False
         self._run_count = 0
+        self._recent: deque[Observation] = deque(maxlen=_REMEMBERED_FRAMES)
         self._advised_s = self._failed_s = -math.inf
         self._problem = ""
 
@@ -65,6 +70,7 @@ class Engine:
         setup = in_use.mapper.setup
         if capture.still or in_use.revision != self._revision:
             self._revision = in_use.revision
+            self._recent.clear()
             self._send(self.pipeline.restart(*(screen.screen_mm for screen in in_use.mapper.screens)))
         sides = EACH_SIDE if self.calibration else in_use.mapper.eyesight.eye.sides
         try:
@@ -79,11 +85,20 @@ class Engine:
             self._send(self.pipeline.add_gap(TRACKER_ERROR, time_s, capture.number))
             raise
         self._send(messages)
+        if not capture.still:
+            self._recent.append(observation)
 
         if messages and self.calibration:
             self._conclude(self.calibration.add(replace(observation, time_s=time_s), image))
         if self.advising and image is not None and time_s - self._advised_s >= _SEATING_EVERY_S:
             self._advise(image, observation, time_s)
+
+    def look_before(self, time_s: float) -> list[Observation]:
+        return [
+            frame
+            for frame in self._recent
+            if 0 <= time_s - (frame.time_s or 0) + 1e-6 <= _LOOK_BEFORE_CLICK_S
+        ]
 
     def note_silence(self) -> None:
         """No frame has come for a while."""

@@ -1,15 +1,19 @@
 """Holds the profile in use, and follows its file as that is replaced or deleted."""
 
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...calibration.compatibility import Conditions
+from ...calibration.compatibility import Conditions, Severity
 from ...calibration.hardware import Hardware
 from ...calibration.mapper import GazeMapper
+from ...calibration.observation import Observation
 from ...calibration.profile import Profile
 from ...calibration.profile_check import ProfileCheck
 from ...calibration.setup_choice import SetupChoice, choose_setup
 from ...calibration.store import (
+    clicks_path,
     folder_stamp,
     last_in_use,
     profile_folder,
@@ -17,7 +21,9 @@ from ...calibration.store import (
     remember_in_use,
 )
 from ...common.errors import FovealError
+from ...common.plane import Point
 from ..calibrator import Calibrator
+from ..click_learner import ClickLearner
 from ..host.screens import listed_screens_mm
 from ..stream.status import tracking_status
 from .settings import Settings
@@ -28,7 +34,7 @@ class InUse:
     """It is replaced whole, so any thread may read it.
 
     Attributes:
-        revision: Goes up with each change of the mapper.
+        revision: Goes up with each change of the profile or the set-up, but not with a click.
         name: The profile's, or if there is none yet, where a calibration will be saved.
         problem: Why the file of that name is not what is in use.
     """
@@ -39,8 +45,12 @@ class InUse:
     choice: SetupChoice
     mapper: GazeMapper
     check: ProfileCheck
+    learner: ClickLearner | None
     problem: str | None = None
 
+
+# Not at every click, which would wear a Pi's card out.
+_SAVE_CLICKS_AFTER_S = 30.0
 
 FileStamp = tuple[int, ...] | None
 
@@ -59,6 +69,7 @@ class ProfileKeeper:
         self.failed_run: str | None = None
         self._camera_fov_deg: float | None = None
         self._revision = 0
+        self._unsaved_since_s: float | None = None
         name = settings.profile or last_in_use()
         self._stamp = file_stamp(name)
         try:
@@ -82,8 +93,41 @@ class ProfileKeeper:
         """How it would be if it were put to use."""
         return self._prepared(name, self.calibrator.refitted(stored))
 
+    def learn(self, look: Sequence[Observation], point: Point, screen: int) -> bool:
+        in_use = self.in_use
+        if in_use.learner is None:
+            raise FovealError("learning from clicks needs a profile: calibrate first")
+        if screen >= len(in_use.mapper.screens):
+            raise FovealError(f"there is no screen {screen}")
+        fits = all(mismatch.severity < Severity.WRONG for mismatch in in_use.check.mismatches())
+        if not (fits and in_use.learner.add(look, point, in_use.mapper.screens[screen])):
+            return False
+        self.in_use = replace(in_use, mapper=in_use.learner.refined(in_use.mapper))
+        self._unsaved_since_s = self._unsaved_since_s or time.monotonic()
+        return True
+
+    def forget_clicks(self) -> None:
+        if learner := self.in_use.learner:
+            learner.forget()
+            self.in_use = replace(self.in_use, mapper=learner.refined(self.in_use.mapper))
+        self._unsaved_since_s = None
+        clicks_path(profile_path(self.in_use.name)).unlink(missing_ok=True)
+
+    def save_clicks(self, after_s: float = 0) -> None:
+        in_use, since_s = self.in_use, self._unsaved_since_s
+        if since_s is None or time.monotonic() - since_s < after_s:
+            return
+        self._unsaved_since_s = None
+        # A profile that has been purged must leave nothing behind.
+        if in_use.learner and file_stamp(in_use.name):
+            try:
+                in_use.learner.clicks.save(clicks_path(profile_path(in_use.name)))
+            except (FovealError, OSError) as error:
+                self.in_use = replace(in_use, problem=f"What clicks have taught cannot be saved. {error}")
+
     def refresh(self) -> None:
         """Catch up with what other programs have done to the profile's file."""
+        self.save_clicks(after_s=_SAVE_CLICKS_AFTER_S)
         self.folder_stamp, name = folder_stamp(), self.in_use.name
         if file_stamp(name) == self._stamp:
             return
@@ -116,6 +160,7 @@ class ProfileKeeper:
             in_use.name, in_use.profile, in_use.choice, found, self.listed_screens_mm, problems
         )
         status["screen"]["others_mm"] = [other.screen_mm for other in in_use.mapper.other_screens]
+        status["profile"]["clicks"] = len(in_use.learner.clicks.kept) if in_use.learner else 0
         return status | {"profiles_stamp": self.folder_stamp}
 
     def _open(self, name: str) -> Profile:
@@ -132,14 +177,24 @@ class ProfileKeeper:
         self._adopt(name, profile, problem)
 
     def _adopt(self, name: str, profile: Profile | None, problem: str | None = None) -> None:
+        if self._revision:
+            self.save_clicks()
         self._revision += 1
-        self.in_use = replace(self._prepared(name, profile), problem=problem)
+        prepared = self._prepared(name, profile)
+        self.in_use = replace(prepared, problem=problem or prepared.problem)
 
     def _prepared(self, name: str, profile: Profile | None) -> InUse:
         choice = choose_setup(self._settings.setup, profile, self._camera_fov_deg, self.listed_screens_mm)
         others = tuple(other.beside(choice.setup) for other in self._settings.other_screens)
         mapper = replace(self.calibrator.mapper(profile, choice.setup), other_screens=others)
-        return InUse(self._revision, name, profile, choice, mapper, ProfileCheck(profile))
+        learner, problem = profile and ClickLearner(self.calibrator, profile), None
+        if learner:
+            try:
+                learner.load(clicks_path(profile_path(name)))
+            except FovealError as error:
+                problem = f"{error}."
+            mapper = learner.refined(mapper)
+        return InUse(self._revision, name, profile, choice, mapper, ProfileCheck(profile), learner, problem)
 
 
 def file_stamp(name: str) -> FileStamp:

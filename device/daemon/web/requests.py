@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import NODEFAULT, Meta, Struct, defstruct, structs
 
+from ....calibration.geometry import Fraction
 from ....calibration.hardware import Side
 from ....calibration.routine.plan import Plan
 from ....calibration.store import deleted_names, profile_name
@@ -201,6 +202,16 @@ class Requests:
     @_request
     async def keep_calibration(self, run: int) -> None:
         await self._daemon.keep_calibration(run)
+
+    @_request
+    async def learn(
+        self, x: Fraction, y: Fraction, screen: Annotated[int, Meta(ge=0)] = 0, time_s: _Number | None = None
+    ) -> Reply:
+        return {"learned": await self._daemon.learn((x, y), screen, _moment(time_s))}
+
+    @_request
+    async def forget_clicks(self) -> None:
+        await self._daemon.forget_clicks()
 
     @_request
     async def profiles(self) -> Reply:

@@ -10,7 +10,7 @@ from rendered_person import FRAME_PX, SETUP, RenderedPerson
 from waiting import PATIENCE_S, AtOnce, first, until
 
 from foveal.calibration.hardware import Hardware
-from foveal.calibration.routine.plan import Plan
+from foveal.calibration.routine.plan import LAYOUTS, Plan
 from foveal.calibration.store import delete_profile, undo_profile
 from foveal.cli.main import main
 from foveal.device import FovealError, Profile, Setup
@@ -296,3 +296,41 @@ def test_check_changes_nothing(desk, profile_folder):
     assert desk.calibrate(mode="check", limit_deg=6)["passed"]
     assert desk.calibrate(mode="check", limit_deg=0.05)["cause"] == "limit"
     assert {path: path.read_bytes() for path in profile_folder.iterdir()} == saved
+
+
+def test_clicks_move_the_gaze_outlast_a_restart_and_can_be_forgotten(desk, profile_folder):
+    def look_at(place):
+        desk.person.see(*place, desk.time_s)
+        for _ in range(24):
+            desk.time_s += 1 / 30
+            desk.engine.track(Capture(desk.person.picture(desk.time_s), desk.time_s, 0))
+        return desk.engine.look_before(desk.time_s)
+
+    def x_of(keeper):
+        return keeper.in_use.mapper.locate(centre).x
+
+    centre = next(frame for frame in look_at((0.5, 0.5)) if frame.usable)
+    saved, before = (profile_folder / "default.foveal").read_bytes(), x_of(desk.keeper)
+    learned = [desk.keeper.learn(look_at((x, y)), (x + 0.05, y), 0) for x, y in LAYOUTS[9]]
+    assert sum(learned) >= 7
+    assert not desk.keeper.learn([], (0.5, 0.5), 0)
+    assert x_of(desk.keeper) == pytest.approx(0.55, abs=0.02)
+
+    desk.keeper.save_clicks()
+    assert x_of(Desk().keeper) == pytest.approx(x_of(desk.keeper))
+    desk.keeper.forget_clicks()
+    assert x_of(desk.keeper) == x_of(Desk().keeper) == before
+    assert [path.read_bytes() for path in profile_folder.iterdir()] == [saved]
+
+
+def test_client_teaches_with_a_click_on_the_daemons_clock(desk, client):
+    def click():
+        steady = first(client.samples(), lambda sample: sample.fixating)
+        return client.request("learn", x=0.5, y=0.5, time_s=steady.time_s)["learned"]
+
+    until(click)
+    assert client.request("status")["profile"]["clicks"] == 1
+    with pytest.raises(FovealError, match="no screen 1"):
+        client.request("learn", x=0.5, y=0.5, screen=1)
+    client.request("forget_clicks")
+    assert client.request("status")["profile"]["clicks"] == 0

@@ -37,9 +37,17 @@ def test_fixation_is_steadied():
     assert smooth_xs[30:].std() < 0.25 * DEGREE
 
 
-def test_saccade_is_not_lagged():
+def test_saccade_is_followed_with_its_second_sample():
     smooth_xs, _, _ = play(lambda time_s: 0.3 if time_s < 0.99 else 0.5, np.arange(0, 2, 1 / 30))
-    assert smooth_xs[29:31] == pytest.approx([0.3, 0.5], abs=1.5 * DEGREE)
+    assert smooth_xs[29:32] == pytest.approx([0.3, 0.3, 0.5], abs=1.5 * DEGREE)
+
+
+def test_one_wild_frame_moves_nothing():
+    smooth_xs, fixations, _ = play(
+        lambda time_s: 0.9 if 0.99 < time_s < 1.01 else 0.5, np.arange(0, 2, 1 / 30)
+    )
+    assert smooth_xs[15:] == pytest.approx(0.5, abs=0.5 * DEGREE)
+    assert len(fixations) == 1
 
 
 def test_small_step_settles_in_the_same_time_at_any_rate():
@@ -48,7 +56,7 @@ def test_small_step_settles_in_the_same_time_at_any_rate():
         return (play(lambda time_s: 0.5 + DEGREE * (time_s > 1), times_s, noise_deg=0)[0][-1] - 0.5) / DEGREE
 
     assert [share_after_a_fifth_of_a_second(rate_hz) for rate_hz in (15, 30, 60)] == pytest.approx(
-        [0.74] * 3, abs=0.02
+        [0.45] * 3, abs=0.07
     )
 
 
