@@ -56,6 +56,6 @@ def test_stated_error_holds_two_times_in_three_for_people_like_the_prior():
 
 
 def test_uncalibrated_gaze_allows_for_how_far_up_the_network_reads_real_faces():
-    person = SimulatedEyes(offset_deg=(0, 4))
+    person = SimulatedEyes(offset_deg=(0, 5.5))
     misses_mm, _ = misses_and_stated_mm(GazeMapper(SETUP, PRIOR), person, 10)
     assert misses_mm.max() < 1.5 * MM_PER_DEG

@@ -52,7 +52,7 @@ def test_shipped_prior_leaves_a_little_of_kappa_and_less_with_more_targets():
         layers = fit_layers([session(targets, (5.4, 2.5))], Prior())
         return worst_miss_deg(layers, session(OTHERS, (5.4, 2.5)))
 
-    assert miss_deg(NINE) < 0.6 < miss_deg([(0.5, 0.5)]) < 1
+    assert miss_deg(NINE) < miss_deg([(0.5, 0.5)]) < 0.6
 
 
 def test_nine_targets_recover_a_gain_that_one_cannot():
