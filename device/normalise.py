@@ -13,6 +13,7 @@ import numpy as np
 
 from ..calibration.geometry import Lens
 from ..common.arrays import Array
+from .pixels import Picture, Pixels
 
 VIEW_SIZE_PX = (176, 112)
 EYE_SEPARATION_PX = 80
@@ -83,25 +84,25 @@ class VirtualCamera:
             rotation, view_to_frame, half_separation_rad, math.dist(*eyes_px.tolist()) / EYE_SEPARATION_PX
         )
 
-    def view(self, frame: Array) -> Array:
+    def view(self, frame: Pixels) -> Array:
         """The grey view of a grey or BGR frame. Only the pixels that it shows are read."""
         pixels, warp = self.source(frame)
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpPerspective(pixels, warp, VIEW_SIZE_PX, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
-    def source(self, frame: Array) -> tuple[Array, Array]:
+    def source(self, frame: Pixels) -> tuple[Array, Array]:
         """The grey pixels that the view is sampled from, and the homography from the view to them."""
         blur_px = _ANTI_ALIAS * math.sqrt(max(self.scale**2 - 1, 0))
-        if frame.ndim == 2 and blur_px < _LEAST_BLUR_PX:
+        if not isinstance(frame, Picture) and frame.ndim == 2 and blur_px < _LEAST_BLUR_PX:
             return frame, self.view_to_frame
-        # Warping one channel of a crop is half the work of warping three.
+        # A picture decodes only the crop, and warping one channel is half the work of warping three.
         pixels, (left, top) = self.grey_crop(frame)
         warp = np.array([(1, 0, -left), (0, 1, -top), (0, 0, 1.0)]) @ self.view_to_frame
         if blur_px >= _LEAST_BLUR_PX:
             _blur_eyes(pixels, warp, blur_px)
         return pixels, warp
 
-    def grey_crop(self, frame: Array, margin_px: float = 2) -> tuple[Array, tuple[int, int]]:
+    def grey_crop(self, frame: Pixels, margin_px: float = 2) -> tuple[Array, tuple[int, int]]:
         """A copy of the frame's own pixels around the view, never empty, and where its top left was."""
         outline_px = _VIEW_CORNERS_PX + margin_px * _OUTWARDS
         xs, ys = self.to_frame(outline_px).T.tolist()

@@ -22,8 +22,12 @@ class Picture(ABC):
         """Both slices have a start and a later stop inside the picture, and no step."""
 
     @abstractmethod
-    def to_image(self) -> Array:
+    def _colour(self) -> Array: ...
+
+    @cached_property
+    def image(self) -> Array:
         """All of it, in BGR."""
+        return self._colour()
 
     def __getitem__(self, where: tuple[slice, slice]) -> Array:
         rows, columns = (range(length)[part] for length, part in zip(self.shape, where, strict=True))
@@ -44,4 +48,4 @@ Pixels = Array | Picture
 
 
 def as_image(pixels: Pixels) -> Array:
-    return pixels.to_image() if isinstance(pixels, Picture) else pixels
+    return pixels.image if isinstance(pixels, Picture) else pixels

@@ -18,12 +18,12 @@ from ..calibration.quality import Quality
 from ..calibration.routine.plan import Plan, choose_limit_deg
 from ..calibration.sample import Sample
 from ..calibration.scoring import score, viewing_of
-from ..common.arrays import Array
 from ..common.errors import FovealError
 from ..common.plane import Point, Size
 from .calibrator import Calibrator, FitResult
 from .click_learner import ClickLearner
 from .model import Model
+from .pixels import Pixels
 from .vision.eye_region import with_crop
 from .vision.observer import EyeObserver
 
@@ -91,17 +91,17 @@ class Tracker:
         self.profile_check = ProfileCheck(self._profile)
         self._learner = self._profile and ClickLearner(self._calibrator, self._profile)
 
-    def process(self, frame: Array | None, time_s: float | None = None) -> Sample:
+    def process(self, frame: Pixels | None, time_s: float | None = None) -> Sample:
         """Track one unmirrored uint8 frame, BGR or grey. Without a time it is an unrelated still."""
         return self.locate(self.observe(frame, time_s))
 
-    def observe(self, frame: Array | None, time_s: float | None = None) -> Observation:
+    def observe(self, frame: Pixels | None, time_s: float | None = None) -> Observation:
         """The half of `process` that is the same for everyone."""
         return self._observer.observe(
             frame, time_s, self._mapper.setup.fov_deg, self._mapper.eyesight.eye.sides
         )
 
-    def observe_for_fit(self, frame: Array | None, time_s: float | None = None) -> Observation:
+    def observe_for_fit(self, frame: Pixels | None, time_s: float | None = None) -> Observation:
         """With all that `fit` may need: the crop of the eyes, and each eye read alone."""
         return with_crop(self._observer.observe(frame, time_s, self.setup.fov_deg, EACH_SIDE), frame)
 
@@ -114,7 +114,7 @@ class Tracker:
 
     def calibrate(
         self,
-        frames: Iterable[tuple[Array | None, Point]],
+        frames: Iterable[tuple[Pixels | None, Point]],
         mode: str = "replace",
         *,
         eye: str | None = None,
@@ -163,7 +163,7 @@ class Tracker:
             self._mapper = self._learner.refined(self._mapper)
         return learned
 
-    def check(self, frames: Iterable[tuple[Array | None, Point]], limit_deg: float | None = None) -> Quality:
+    def check(self, frames: Iterable[tuple[Pixels | None, Point]], limit_deg: float | None = None) -> Quality:
         """Score stills of known targets, and change nothing. Over the limit it raises `CalibrationError`."""
         limit_deg, by_target = choose_limit_deg(limit_deg), _by_target(self._observed(frames))
         seen = {target: list(map(self._mapper.eyesight.read, each)) for target, each in by_target.items()}
@@ -172,7 +172,7 @@ class Tracker:
         check_within_limit(quality, limit_deg)
         return quality
 
-    def _observed(self, frames: Iterable[tuple[Array | None, Point]]) -> Iterator[tuple[Observation, Point]]:
+    def _observed(self, frames: Iterable[tuple[Pixels | None, Point]]) -> Iterator[tuple[Observation, Point]]:
         return ((self.observe_for_fit(frame), target) for frame, target in frames)
 
 

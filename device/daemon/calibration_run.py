@@ -18,9 +18,9 @@ from ...calibration.routine.plan import Plan
 from ...calibration.routine.routine import Routine, RoutineResult, TargetCue
 from ...calibration.setup_choice import setup_to_calibrate
 from ...calibration.store import profile_path
-from ...common.arrays import Array
 from ...common.errors import FovealError
 from ...common.plane import Point, Size
+from ..pixels import Pixels, as_image
 from ..stream.messages import Notice
 from ..vision.eye_region import with_crop
 from .profiles import FileStamp, ProfileKeeper, file_stamp
@@ -112,12 +112,12 @@ class CalibrationRun:
         """It worked, and was refused only because the saved profile did better."""
         return bool(self._new and self._result and self._result.cause == WorseError.cause)
 
-    def add(self, observation: Observation, image: Array | None) -> dict[str, Any] | None:
+    def add(self, observation: Observation, image: Pixels | None) -> dict[str, Any] | None:
         """Returns the run's result once it is over."""
         if self._saving is None:
             observation = with_crop(observation, image)
             if self._folder and image is not None and observation.crop:
-                self._pictures[observation.time_s] = compress(image)
+                self._pictures[observation.time_s] = compress(as_image(image))
             if result := self._routine.step(observation):
                 self._result, self._saving = result, self._worker.submit(self._conclude, result)
         return self._saving.result() if self._saving and self._saving.done() else None

@@ -12,8 +12,8 @@ from typing import Any
 from ...calibration.eyesight import EACH_SIDE
 from ...calibration.observation import Observation
 from ...calibration.sample import Reason
-from ...common.arrays import Array
 from ...common.errors import FovealError, describe_unexpected
+from ..pixels import Pixels
 from ..sources.feed import Capture
 from ..stream.messages import NO_CAMERA, TRACKER_ERROR, Message, Notice
 from ..stream.pipeline import Pipeline
@@ -66,7 +66,7 @@ class Engine:
         return self._problem if self._clock() - self._failed_s < _PROBLEM_LASTS_S else None
 
     def track(self, capture: Capture) -> None:
-        in_use, image, time_s = self._keeper.in_use, capture.image, capture.time_s
+        in_use, image, time_s = self._keeper.in_use, capture.pixels, capture.time_s
         setup = in_use.mapper.setup
         if capture.still or in_use.revision != self._revision:
             self._revision = in_use.revision
@@ -152,7 +152,7 @@ class Engine:
         for message in messages:
             self._publish(message)
 
-    def _advise(self, image: Array, observation: Observation, time_s: float) -> None:
+    def _advise(self, image: Pixels, observation: Observation, time_s: float) -> None:
         features, region = observation.features, observation.region
         if not (observation.usable and features and region):
             return

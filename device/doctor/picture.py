@@ -11,9 +11,9 @@ from statistics import median
 from ...calibration.routine.seating import Advice
 from ...calibration.sample import Reason
 from ...calibration.setup_choice import choose_setup
-from ...common.arrays import Array
 from ...common.plane import size_text
 from ..normalise import EYE_SEPARATION_PX
+from ..pixels import Pixels
 from ..sources import Source
 from ..sources.feed import Feed
 from ..sources.webcam import LEAST_USEFUL_RATE_HZ
@@ -56,10 +56,10 @@ class CameraTest:
     separations_px: list[float] = field(default_factory=list)
     advice: list[Advice] = field(default_factory=list)
     reasons: Counter[Reason | None] = field(default_factory=Counter)
-    faceless: Array | None = None
+    faceless: Pixels | None = None
     turning: str | None = None
 
-    def track(self, tracker: Tracker, image: Array | None, time_s: float | None) -> None:
+    def track(self, tracker: Tracker, image: Pixels | None, time_s: float | None) -> None:
         started_s = time.perf_counter()
         observation = tracker.observe(image, time_s)
         self.tracking_s.append(time.perf_counter() - started_s)
@@ -89,7 +89,7 @@ def try_camera(open_source: Callable[[], Source], tracker: Tracker, seconds: flo
                     deadline_s = time.perf_counter() + seconds
                     tracker.use(None, choose_setup({}, camera_fov_deg=feed.fov_deg).setup)
                 test.stamps.append((capture.number, capture.time_s))
-                test.track(tracker, capture.image, None if capture.still else capture.time_s)
+                test.track(tracker, capture.pixels, None if capture.still else capture.time_s)
             if over:
                 break
         test.camera, test.fov_deg = feed.status(), feed.fov_deg

@@ -93,13 +93,13 @@ def track_source(
         advice = None
         try:
             for number, frame in enumerate(_frames_until(stop, source, warn)):
-                sample = tracker.process(frame.image, frame.time_s)
+                sample = tracker.process(frame.pixels, frame.time_s)
                 check.update()
                 # Each try costs several searches, so they thin out: frames 0, 1, 3, 7 and so on.
                 in_doubt = sample.reason in MAY_BE_TURNED and not (
                     advice or counts[None] or number & (number + 1)
                 )
-                if in_doubt and (advice := rotation_advice(tracker, frame.image, rotate, mirrored)):
+                if in_doubt and (advice := rotation_advice(tracker, frame.pixels, rotate, mirrored)):
                     warn(advice)
                 if recording:
                     if not status or status["profile"]["warnings"] != check.warnings:

@@ -7,12 +7,10 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from ...common.arrays import Array
 from ...common.errors import FovealError
-from ..pixels import Pixels, as_image
+from ..pixels import Pixels
 from .sources import Frame, Source
 
 # With no frame for this long, the stream must not pass for current.
@@ -36,11 +34,6 @@ class Capture:
     time_s: float
     number: int
     still: bool = False
-
-    @cached_property
-    def image(self) -> Array | None:
-        """All of it, decoded."""
-        return None if self.pixels is None else as_image(self.pixels)
 
 
 class Feed:

@@ -47,7 +47,7 @@ class JpegPicture(Picture):
     def is_whole(self) -> bool:
         return self._content.rstrip(b"\0").endswith(_END_OF_IMAGE)
 
-    def to_image(self) -> Array:
+    def _colour(self) -> Array:
         return _decode(self._content, "BGR", (*self.shape, 3))
 
     def _grey(self, rows: slice, columns: slice) -> Array:

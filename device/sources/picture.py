@@ -37,7 +37,7 @@ class LumaPicture(Picture):
         gain = 255 / (white - black)
         return part if gain == 1 else cv2.addWeighted(part, gain, part, 0, -black * gain, dtype=cv2.CV_8U)
 
-    def to_image(self) -> Array:
+    def _colour(self) -> Array:
         return self._to_image()
 
 
@@ -87,5 +87,5 @@ class _TurnedPicture(Picture):
         part = self._stored[columns, rows] if orientation.swaps_axes else self._stored[rows, columns]
         return orientation.turn(part)
 
-    def to_image(self) -> Array:
-        return self._orientation.turn(self._stored.to_image())
+    def _colour(self) -> Array:
+        return self._orientation.turn(self._stored.image)

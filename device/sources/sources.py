@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -58,7 +57,7 @@ class Frame:
     name: str
     problem: str | None = None
 
-    @cached_property
+    @property
     def image(self) -> Array | None:
         """All of it, as a uint8 array in BGR or grey."""
         return None if self.pixels is None else as_image(self.pixels)

@@ -12,6 +12,7 @@ from ...calibration.observation import EyeCrop, EyeRegion, Observation
 from ...calibration.routine.seating import Advice, advise
 from ...common.arrays import Array
 from ..normalise import VirtualCamera, eye_patches
+from ..pixels import Pixels
 from .observer import grey_or_bgr
 
 # Room around today's view, in its pixels, for a later network that looks wider.
@@ -19,22 +20,22 @@ _CROP_MARGIN_PX = 12
 _MAX_CROP_EYE_SEPARATION_PX = 160
 
 
-def view_of_region(frame: Array, region: EyeRegion) -> Array:
+def view_of_region(frame: Pixels, region: EyeRegion) -> Array:
     return VirtualCamera.aimed_at(region.aim_px, region.lens).view(grey_or_bgr(frame))
 
 
-def seating_advice(frame: Array, region: EyeRegion, distance_mm: float) -> Advice:
+def seating_advice(frame: Pixels, region: EyeRegion, distance_mm: float) -> Advice:
     return advise(distance_mm, region.eyes_px, region.frame_px, eye_patches(view_of_region(frame, region)))
 
 
-def with_crop(observation: Observation, frame: Array | None) -> Observation:
+def with_crop(observation: Observation, frame: Pixels | None) -> Observation:
     """Ready for a calibration, which may come when the frame is long gone."""
     if observation.region is None or not may_be_usable(observation):
         return observation
     return replace(observation, crop=_cut(grey_or_bgr(frame), observation.region))
 
 
-def _cut(frame: Array, region: EyeRegion) -> EyeCrop:
+def _cut(frame: Pixels, region: EyeRegion) -> EyeCrop:
     """The camera's own pixels, not the view, so that any later normalisation can start from them."""
     lens = region.lens
     pixels, (left, top) = VirtualCamera.aimed_at(region.aim_px, lens).grey_crop(frame, _CROP_MARGIN_PX)

@@ -1,7 +1,8 @@
 """Finding faces and their landmarks, with MediaPipe's BlazeFace detector and face mesh.
 
 Frames are uint8, BGR or grey. Pixel centres lie at whole numbers, as in OpenCV. Both models see a small
-square sampled from the frame, so their cost hardly depends on the frame's size.
+square sampled from the frame, so their cost hardly depends on its size. A `Picture` is decoded whole
+and in colour, in which they place faces better.
 """
 
 import hashlib
@@ -15,6 +16,7 @@ import numpy as np
 
 from ...common.arrays import Array
 from ...common.errors import FovealError
+from ..pixels import Pixels, as_image
 from .litert import open_interpreter
 
 MODEL_FOLDER = Path(__file__).parent / "face_models"
@@ -91,33 +93,35 @@ class FaceFinder:
         self._detector = _Model(model_folder / "face_detection_short_range.tflite", threads, black=-1.0)
         self._mesh = _Model(model_folder / "face_landmark.tflite", threads, black=0.0)
 
-    def detect(self, frame: Array, *, look_closer: bool = True) -> list[FaceBox]:
+    def detect(self, frame: Pixels, *, look_closer: bool = True) -> list[FaceBox]:
         """Every face found, the surest first.
 
         The detector misses or misplaces faces under about a seventh of the frame's longer side. So unless
         the whole frame shows a clear face, `look_closer` searches parts of it too: 6 to 9 more runs.
         """
-        height, width = frame.shape[:2]
-        candidates = self._candidates(frame, (0, 0, width, height))
+        image = as_image(frame)
+        height, width = image.shape[:2]
+        candidates = self._candidates(image, (0, 0, width, height))
         if look_closer and not (candidates[:, 0] >= _CLEAR_FACE_LOGIT).any():
-            closer = [self._candidates(frame, part) for part in _parts(width, height)]
+            closer = [self._candidates(image, part) for part in _parts(width, height)]
             candidates = np.vstack([candidates, *closer])
         return _merge_candidates(candidates)
 
-    def detect_beside(self, frame: Array, eyes_px: Array) -> list[FaceBox]:
+    def detect_beside(self, frame: Pixels, eyes_px: Array) -> list[FaceBox]:
         """The faces on either side of these eyes, which a search of the whole frame would often miss."""
-        height, width = frame.shape[:2]
+        image = as_image(frame)
+        height, width = image.shape[:2]
         left, right = np.sort(eyes_px[:, 0]).round().clip(1, max(width - 1, 1)).astype(int).tolist()
         parts = [(0, 0, right, height), (left, 0, width - left, height)]
-        return _merge_candidates(np.vstack([self._candidates(frame, part) for part in parts]))
+        return _merge_candidates(np.vstack([self._candidates(image, part) for part in parts]))
 
-    def mesh(self, frame: Array, box: FaceBox) -> Face | None:
+    def mesh(self, frame: Pixels, box: FaceBox) -> Face | None:
         """The landmarks of the face in `box`, or None if the mesh sees none there."""
         scale = box.side_px / _MESH_SIDE_PX
         to_frame = scale * _rotation(box.roll_rad)
         origin_px = box.centre_px - to_frame.sum(1) * (_MESH_SIDE_PX - 1) / 2
         crop = cv2.warpAffine(
-            frame,
+            as_image(frame),
             np.column_stack([to_frame, origin_px]),
             (_MESH_SIDE_PX, _MESH_SIDE_PX),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
@@ -131,7 +135,7 @@ class FaceFinder:
         xy_px = (points[:, :2] - _MESH_SIDE_PX / 2) @ to_frame.T + box.centre_px
         return Face(np.column_stack([xy_px, scale * points[:, 2]]), _score(logit.item()))
 
-    def is_upside_down(self, frame: Array, face: Face) -> bool:
+    def is_upside_down(self, frame: Pixels, face: Face) -> bool:
         """Both models can take an upside-down face for an upright one, but the mesh prefers the truth."""
         if face.score >= _score(_SURELY_UPRIGHT_LOGIT):
             return False

@@ -12,6 +12,7 @@ import numpy as np
 from ...calibration.geometry import Lens
 from ...calibration.sample import MAX_GAP_S, Reason
 from ...common.arrays import Array
+from ..pixels import Pixels
 from .backends import RunNetwork
 from .face import Face, FaceBox, FaceFinder
 from .glance import ChangeWatch
@@ -66,7 +67,7 @@ class EyeFollower:
         self._frame_s = self._seen_s = self._checked_s = self._scanned_s = -math.inf
         self._reason = Reason.NO_FACE
 
-    def find(self, frame: Array, lens: Lens, time_s: float | None) -> NetworkPass | Reason:
+    def find(self, frame: Pixels, lens: Lens, time_s: float | None) -> NetworkPass | Reason:
         """A frame without a time is a still, which neither uses nor leaves any state."""
         if time_s is None:
             return self._search(frame, lens, near_px=None, look_closer=True)
@@ -84,7 +85,7 @@ class EyeFollower:
         return fault or found
 
     def _of_the_user(
-        self, frame: Array, found: NetworkPass, time_s: float
+        self, frame: Pixels, found: NetworkPass, time_s: float
     ) -> tuple[NetworkPass, Reason | None]:
         """What was found, or a face with a better claim. Also why it is not alive, if it is not."""
         self._roster = self._roster or Roster(found.lens.focal_px * EYE_SEPARATION_MM / _FARTHEST_USER_MM)
@@ -107,7 +108,7 @@ class EyeFollower:
             return seen, None
         return found, fault
 
-    def _others(self, frame: Array, found: NetworkPass) -> list[Face]:
+    def _others(self, frame: Pixels, found: NetworkPass) -> list[Face]:
         middle_px, half_px = found.eyes_px[:, 0].mean(), _OWN_HALF_WIDTH * found.separation_px
         if not (
             self._view.has_changed(frame, (middle_px - half_px, middle_px + half_px)) or self._in_company
@@ -130,7 +131,7 @@ class EyeFollower:
         self._gave_gaze = self._gave_gaze or found.fault() is None
         self._last, self._seen_s, self._frames_lost, self._searches_in_vain = found, time_s, 0, 0
 
-    def _keep_up(self, frame: Array, lens: Lens, time_s: float) -> NetworkPass | None:
+    def _keep_up(self, frame: Pixels, lens: Lens, time_s: float) -> NetworkPass | None:
         """Follow by the eye network alone, unless the mesh's check is due and disagrees."""
         if self._last is None or self._frames_lost or not self._follow:
             return None
@@ -151,7 +152,7 @@ class EyeFollower:
             self._checked_s = time_s
         return seen
 
-    def _recover(self, frame: Array, lens: Lens, time_s: float) -> NetworkPass | Reason:
+    def _recover(self, frame: Pixels, lens: Lens, time_s: float) -> NetworkPass | Reason:
         lost_for_s = time_s - self._seen_s
         every = _SEARCH_EVERY_FRAMES * (2 if self._searches_in_vain > _FRUITLESS_SEARCHES else 1)
         if lost_for_s > _EAGER_S and self._frames_lost % every:
@@ -170,7 +171,7 @@ class EyeFollower:
         look_closer = self._frames_lost % every == 0 and (small or near_px is None)
         return self._search(frame, lens, near_px, look_closer)
 
-    def _is_still_empty(self, frame: Array) -> bool:
+    def _is_still_empty(self, frame: Pixels) -> bool:
         """Whether a search may be skipped."""
         changed = self._view.has_changed(frame)
         self._searches_in_vain = self._searches_in_vain + 1 if changed else 0
@@ -179,7 +180,7 @@ class EyeFollower:
         )
 
     def _search(
-        self, frame: Array, lens: Lens, near_px: Array | None, look_closer: bool
+        self, frame: Pixels, lens: Lens, near_px: Array | None, look_closer: bool
     ) -> NetworkPass | Reason:
         """The user is whoever is where they last were, or else the largest face that shows an eye."""
         boxes = self._finder.detect(frame, look_closer=look_closer)
@@ -199,13 +200,13 @@ class EyeFollower:
                     break
         return found
 
-    def _read_face(self, frame: Array, face: Face, lens: Lens) -> NetworkPass | Reason:
+    def _read_face(self, frame: Pixels, face: Face, lens: Lens) -> NetworkPass | Reason:
         seen = self._settle(frame, face.eyes_px, lens, _SETTLED_PX)
         if self._finder.is_upside_down(frame, face):
             return Reason.HEAD_TURNED
         return seen if any(seen.present) and apart(seen.eyes_px, face.eyes_px) < 0.5 else Reason.EYES_HIDDEN
 
-    def _settle(self, frame: Array, aim_px: Array, lens: Lens, within_px: float) -> NetworkPass:
+    def _settle(self, frame: Pixels, aim_px: Array, lens: Lens, within_px: float) -> NetworkPass:
         seen = NetworkPass.run(self._network, frame, aim_px, lens)
         for _ in range(_MAX_PASSES - 1):
             if seen.miss_px <= within_px or not any(seen.present):

@@ -1,8 +1,10 @@
 """A few thousand of a frame's pixels: enough to tell that searching it again would find nothing new."""
 
 import cv2
+import numpy as np
 
 from ...common.arrays import Array
+from ..pixels import Pixels
 
 _GLANCE_PX = (64, 48)
 _CHANGED_GREY_LEVELS = 20
@@ -12,9 +14,9 @@ class ChangeWatch:
     def __init__(self) -> None:
         self._searched: Array | None = None
 
-    def has_changed(self, frame: Array, except_columns_px: tuple[float, float] = (0, 0)) -> bool:
+    def has_changed(self, frame: Pixels, except_columns_px: tuple[float, float] = (0, 0)) -> bool:
         """Since the last time that it said so."""
-        glance = cv2.resize(frame, _GLANCE_PX, interpolation=cv2.INTER_NEAREST)
+        glance = cv2.resize(np.asarray(frame), _GLANCE_PX, interpolation=cv2.INTER_NEAREST)
         if self._searched is not None and self._searched.shape == glance.shape:
             changes = cv2.absdiff(glance, self._searched)
             left, right = (max(round(x_px * _GLANCE_PX[0] / frame.shape[1]), 0) for x_px in except_columns_px)

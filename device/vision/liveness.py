@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ...common.arrays import Array
+from ..pixels import Pixels
 
 # The watched box, in units of the eyes' separation, and the cells that it is averaged into.
 _HALF_SIZE = (0.9, 0.45)
@@ -24,12 +25,12 @@ class Liveness:
         moved_s: When they last differed by more than noise and light explain. None if they never have.
     """
 
-    def __init__(self, frame: Array, eyes_px: Array, time_s: float) -> None:
+    def __init__(self, frame: Pixels, eyes_px: Array, time_s: float) -> None:
         self.found_s = self.changed_s = self.looked_s = time_s
         self.moved_s: float | None = None
         self._start(frame, eyes_px)
 
-    def look(self, frame: Array, eyes_px: Array, time_s: float) -> None:
+    def look(self, frame: Pixels, eyes_px: Array, time_s: float) -> None:
         glance, self.looked_s = self._glance(frame), time_s
         if cv2.norm(glance, self._at_change, cv2.NORM_INF) <= _SAME_LEVELS:
             return
@@ -39,7 +40,7 @@ class Liveness:
             self.moved_s = time_s
             self._start(frame, eyes_px)
 
-    def _start(self, frame: Array, eyes_px: Array) -> None:
+    def _start(self, frame: Pixels, eyes_px: Array) -> None:
         (rows, columns), (x, y), separation_px = (
             frame.shape[:2],
             eyes_px.mean(0).tolist(),
@@ -49,7 +50,7 @@ class Liveness:
         self._box = _span(y, half_height_px, rows), _span(x, half_width_px, columns)
         self._at_change = self._at_move = self._glance(frame)
 
-    def _glance(self, frame: Array) -> Array:
+    def _glance(self, frame: Pixels) -> Array:
         pixels = frame[self._box]
         grey = pixels[..., 1] if pixels.ndim == 3 else pixels
         return cv2.resize(grey.astype(np.float32), _CELLS, interpolation=cv2.INTER_AREA)

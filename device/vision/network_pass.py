@@ -14,6 +14,7 @@ from ...calibration.observation import EyeRegion, Observation
 from ...calibration.sample import Reason
 from ...common.arrays import Array
 from ..normalise import VIEW_EYES_PX, VirtualCamera, eye_line, eye_patches
+from ..pixels import Pixels
 from . import columns
 from .backends import RunNetwork
 
@@ -63,7 +64,7 @@ class NetworkPass:
     present: tuple[bool, bool]
 
     @classmethod
-    def run(cls, network: RunNetwork, frame: Array, aim_px: Array, lens: Lens) -> "NetworkPass":
+    def run(cls, network: RunNetwork, frame: Pixels, aim_px: Array, lens: Lens) -> "NetworkPass":
         camera = VirtualCamera.aimed_at(aim_px, lens)
         rows = network.on_view(view := camera.view(frame))
         sides = rows[:, : columns.SUPERVISED_COUNT] * _UNMIRROR
@@ -163,7 +164,7 @@ class NetworkPass:
         return np.array(forward) * (half_width_mm / math.tan(half_separation_rad))
 
 
-def _inside(eyes_px: Array, frame: Array) -> list[bool]:
+def _inside(eyes_px: Array, frame: Pixels) -> list[bool]:
     eyes, (rows, columns) = eyes_px.tolist(), frame.shape[:2]
     half_width_px, half_height_px = (share * math.dist(*eyes) for share in _EYE_HALF_SIZE)
     return [min(x, columns - x) > half_width_px and min(y, rows - y) > half_height_px for x, y in eyes]

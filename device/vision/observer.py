@@ -9,8 +9,8 @@ import numpy as np
 from ...calibration.geometry import Lens
 from ...calibration.observation import Observation
 from ...calibration.sample import Reason
-from ...common.arrays import Array
 from ...common.errors import FovealError
+from ..pixels import Picture, Pixels
 from .backends import RunNetwork
 from .face import FaceFinder
 from .follower import EyeFollower
@@ -27,7 +27,7 @@ class EyeObserver:
         self._lids: list[tuple[float, float]] = []
 
     def observe(
-        self, frame: Array | None, time_s: float | None, fov_deg: float, sides: Sequence[int] = ()
+        self, frame: Pixels | None, time_s: float | None, fov_deg: float, sides: Sequence[int] = ()
     ) -> Observation:
         """A frame without a time is a still, which neither uses nor leaves any state.
 
@@ -52,8 +52,10 @@ class EyeObserver:
         return max(openness for _, openness in self._lids)
 
 
-def grey_or_bgr(frame: object) -> Array:
+def grey_or_bgr(frame: object) -> Pixels:
     """The frame without an alpha channel, or an error if it is no frame."""
+    if isinstance(frame, Picture):
+        return frame
     if not isinstance(frame, np.ndarray) or frame.dtype != np.uint8:
         raise FovealError(
             f"a frame must be a uint8 array, not {getattr(frame, 'dtype', type(frame).__name__)}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ...calibration.sample import Reason
 from ...common.arrays import Array
+from ..pixels import Pixels
 from .liveness import Liveness
 
 _LOOK_EVERY_S = 0.1
@@ -38,7 +39,7 @@ class SeenFace:
     def separation_px(self) -> float:
         return math.dist(*self.eyes_px.tolist())
 
-    def follow(self, frame: Array, eyes_px: Array, time_s: float) -> Reason | None:
+    def follow(self, frame: Pixels, eyes_px: Array, time_s: float) -> Reason | None:
         """Why it gives no gaze, if it is not alive."""
         self.eyes_px, waited_s = eyes_px, time_s - self.liveness.looked_s
         if waited_s >= _LOOK_EVERY_S or self.fault(time_s):
@@ -67,7 +68,7 @@ class Roster:
         self._farthest_separation_px = farthest_separation_px
         self._faces: list[SeenFace] = []
 
-    def meet(self, frame: Array, eyes_px: Array, time_s: float) -> SeenFace:
+    def meet(self, frame: Pixels, eyes_px: Array, time_s: float) -> SeenFace:
         here = (face for face in self._faces if apart(eyes_px, face.eyes_px) < _SAME_PLACE_WITHIN)
         if face := next((face for face in here if face.is_sized_like(eyes_px)), None):
             face.eyes_px = eyes_px

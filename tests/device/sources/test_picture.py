@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import simplejpeg
 
-from foveal.device import FovealError
+from foveal.device import FovealError, Tracker
 from foveal.device.sources import Orientation, open_source
 from foveal.device.sources.jpeg import JpegPicture
 from foveal.device.sources.picture import LumaPicture
@@ -95,7 +95,7 @@ def test_any_damage_gives_a_picture_of_the_stated_shape_or_is_refused():
 def test_yuyv_gives_the_grey_of_its_colours():
     dull = cv2.GaussianBlur(BGR, (0, 0), 3)
     picture = LumaPicture.from_yuyv(cv2.cvtColor(dull, cv2.COLOR_BGR2YUV_YUYV))
-    assert cv2.norm(picture.to_image(), dull, cv2.NORM_INF) < 8
+    assert cv2.norm(picture.image, dull, cv2.NORM_INF) < 8
     assert cv2.norm(np.asarray(picture), cv2.cvtColor(dull, cv2.COLOR_BGR2GRAY), cv2.NORM_INF) <= 2
 
 
@@ -105,8 +105,8 @@ def test_turned_picture_gives_parts_of_the_turned_whole(rotate, flip):
     expected = by_numpy(whole_grey(content), rotate, flip)
     for part in PARTS:
         assert np.array_equal(orientation.apply(JpegPicture(content))[part], expected[part])
-    in_colour = by_numpy(JpegPicture(content).to_image(), rotate, flip)
-    assert np.array_equal(orientation.apply(JpegPicture(content)).to_image(), in_colour)
+    in_colour = by_numpy(JpegPicture(content).image, rotate, flip)
+    assert np.array_equal(orientation.apply(JpegPicture(content)).image, in_colour)
 
 
 @pytest.mark.parametrize(("rotate", "flip"), TURNS)
@@ -119,3 +119,17 @@ def test_source_is_turned_and_then_flipped(tmp_path, rotate, flip):
 def test_only_quarter_turns_are_taken():
     with pytest.raises(FovealError, match="0, 90, 180 or 270"):
         open_source("0", rotate=45)
+
+
+def test_tracker_decodes_only_the_eyes_rows_between_its_looks_around(demo_frames, rows_decoded):
+    contents = [jpeg(frame, restart_units=40) for frame, _ in demo_frames["test"][:30]]
+    lazy, eager = Tracker((344, 194)), Tracker((344, 194))
+    samples = [lazy.process(JpegPicture(content), index / 30) for index, content in enumerate(contents)]
+    assert np.median(rows_decoded) < 480 / 3
+    assert sum(rows_decoded) < 480 * len(contents) / 2
+    expected = [eager.process(whole_grey(content), index / 30) for index, content in enumerate(contents)]
+    pairs = [
+        (ours, theirs) for ours, theirs in zip(samples, expected, strict=True) if ours.valid and theirs.valid
+    ]
+    assert len(pairs) > 20
+    assert np.median([np.hypot(ours.x - theirs.x, ours.y - theirs.y) for ours, theirs in pairs]) < 0.02

@@ -1,7 +1,6 @@
 import itertools
 import threading
 
-import numpy as np
 import pytest
 from fake_webcams import UNCOMPRESSED, USUAL, Machine
 
@@ -62,7 +61,7 @@ def test_undecoded_buffer_gives_the_gaze_of_the_decoded_one(monkeypatch, demo_fr
     Machine(monkeypatch, "linux", modes, scene=demo_frames["test"][0][0])
     _, (frame,) = first_frames(mode=CameraMode(640, 480))
     assert isinstance(frame.pixels, Picture)
-    grey, colour = tracker.process(np.asarray(frame.pixels)), tracker.process(frame.image)
+    grey, colour = tracker.process(frame.pixels), tracker.process(frame.image)
     assert (grey.x, grey.y) == pytest.approx((colour.x, colour.y), abs=0.05)
 
 
