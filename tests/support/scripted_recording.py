@@ -63,7 +63,7 @@ class Script:
 
     def lose(self, reason, duration_s, step_s=STEP_S):
         for _ in range(round(duration_s / step_s)):
-            self._add(self._pipeline.add_gap(reason, self.now_s)).wait(step_s)
+            self._add(self._pipeline.add(Sample(self.now_s, False, reason), self.now_s, 0)).wait(step_s)
         return self
 
     def wait(self, duration_s):

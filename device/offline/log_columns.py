@@ -1,0 +1,65 @@
+"""Times and places in the tables that experiments write, which name their units in more than one way."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ...common.arrays import Array
+from ...common.errors import FovealError
+from ...common.plane import Size, size_text
+from ...common.tables import Row, read_table
+
+_MAX_TIME_S = 1e11
+# No fraction of a screen is larger, and no set of pixels is all smaller.
+_MAX_FRACTION = 2.0
+
+
+def read_log(path: Path, *choices: Sequence[str]) -> tuple[list[Row], Sequence[str]]:
+    """The rows, and the first of these sets of columns that the table has."""
+    first_error = None
+    for columns in choices:
+        try:
+            return read_table(path, columns), columns
+        except FovealError as error:
+            if "needs a header row" not in str(error):
+                raise
+            first_error = first_error or error
+    assert first_error is not None
+    raise first_error
+
+
+def has_column(rows: Sequence[Row], column: str) -> bool:
+    return any(row.cells.get(column) for row in rows)
+
+
+def times_s(rows: Sequence[Row], stem: str) -> Array | None:
+    """From the column `stem`_s or `stem`_ms, if there is one."""
+    for column, unit_s in ((f"{stem}_s", 1.0), (f"{stem}_ms", 0.001)):
+        if has_column(rows, column):
+            values_s = np.array([row.number(column) for row in rows]) * unit_s
+            if len(wild := np.flatnonzero(np.abs(values_s) > _MAX_TIME_S)):
+                row = rows[wild[0]]
+                raise row.error(f"{column} is {row.text(column)!r}, which is too large for that unit.")
+            return values_s
+    return None
+
+
+def screen_fractions(rows: Sequence[Row], columns: Sequence[str], screen_px: Size | None) -> Array:
+    """A row for each of `rows`. The columns are across and down by turns, and all in one unit."""
+    values = np.array([[row.number(column) for column in columns] for row in rows]).reshape(-1, len(columns))
+    large = np.flatnonzero(np.abs(values).max(axis=1, initial=0) > _MAX_FRACTION)
+    if not len(large) and not columns[0].endswith("_px"):
+        return values
+    if screen_px is None:
+        row = rows[large[0] if len(large) else 0]
+        raise row.error(
+            f"{', '.join(row.text(column) for column in columns)} look like pixels. Give the screen's "
+            "size in pixels, as in --screen-px 1920x1080, or fractions of the screen from 0 to 1."
+        )
+    if len(large) and np.abs(values).max() <= 100 < min(screen_px) / 2:
+        raise rows[large[0]].error(
+            f"no value in the table is over 100, so they may be percentages and not pixels of "
+            f"{size_text(screen_px)}. Give fractions of the screen from 0 to 1."
+        )
+    return values / np.resize(screen_px, len(columns))
