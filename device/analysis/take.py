@@ -199,7 +199,8 @@ def load_take(path: Path | str) -> RecordingData:
     events: dict[type, list] = {FixationEvent: [], BlinkEvent: [], Marker: []}
     for message in samples.read(path):
         if not isinstance(message, Notice):
-            events[type(message)].append(message)
+            if not getattr(message, "screen", 0):
+                events[type(message)].append(message)
             continue
         try:
             notices.add(message)

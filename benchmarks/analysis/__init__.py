@@ -1,0 +1,1 @@
+"""Tries `foveal analyse` on studies whose truth is known, and measures its time and memory."""
