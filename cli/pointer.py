@@ -32,6 +32,11 @@ def _between(low: float, high: float) -> dict[str, Any]:
     return {"type": float, "callback": check, "show_default": True}
 
 
+dwell_option = click.option(
+    "--dwell-s", default=Choices.dwell_s, help="How long to hold still.", **_between(0.3, 5)
+)
+
+
 @click.command(epilog="Example: foveal pointer --mode zoom --click blink --at-login")
 @click.option(
     "--mode",
@@ -49,7 +54,7 @@ def _between(low: float, high: float) -> dict[str, Any]:
     help="How to click. May be repeated.  [default: dwell, unless there is a switch]",
 )
 @click.option("--switch", metavar="KEY", help="Click with this key, such as f8 or space, or with any.")
-@click.option("--dwell-s", default=Choices.dwell_s, help="How long to hold still.", **_between(0.3, 5))
+@dwell_option
 @click.option(
     "--head-gain", default=Choices.head_gain, help="More for a head that moves little.", **_between(0.2, 5)
 )

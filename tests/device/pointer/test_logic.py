@@ -102,8 +102,33 @@ def test_a_wild_sample_neither_moves_the_pointer_nor_spoils_a_dwell():
 def test_looking_elsewhere_cancels_a_dwell():
     user = Rig()
     user.point_at(PLACE, 0.4)
-    user.look(PLACE + 25, 3)
+    user.look(ELSEWHERE, 3)
     assert user.did(Click) == []
+
+
+def test_a_head_that_goes_along_with_the_eyes_does_not_steer():
+    user = Rig()
+    user.look(PLACE)
+    user.look(PLACE + 150, 0)
+    user.steer(30, 0.7)
+    user.wait(3)
+    assert user.did(Click) == []
+    assert user.cursor == pytest.approx(PLACE + 150, abs=2)
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_reader_must_dwell_for_longer_until_the_eyes_leave_the_text(direction):
+    user = Rig()
+    for word in [*range(-6, 6), -6]:
+        user.look(160 + 40j + 15 * word * direction, 0.25)
+    user.wait(1)
+    user.steer(15)
+    user.wait(2.2)
+    assert user.did(Click) == []
+    user.wait(1)
+    assert len(user.did(Click)) == 1
+    user.point_at(160 + 170j)
+    assert len(user.did(Click)) == 2
 
 
 def test_the_leap_of_the_eyes_place_in_a_blink_does_not_steer():
