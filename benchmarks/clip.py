@@ -15,7 +15,7 @@ from ..device.offline.demo import read_clip
 from ..device.sources import Frame, open_source
 
 SIZE_PX = (640, 480)
-# 550 MB once decoded.
+# Of that size, which is 550 MB once decoded. A larger size gets fewer.
 MAX_FRAMES = 600
 
 
@@ -23,7 +23,7 @@ MAX_FRAMES = 600
 class Clip:
     """
     Attributes:
-        images: BGR, of `SIZE_PX`.
+        images: BGR, all of one size.
         interval_s: The mean time from one frame to the next.
     """
 
@@ -32,22 +32,22 @@ class Clip:
     interval_s: float
 
     @classmethod
-    def open(cls, video: Path | None) -> "Clip":
+    def open(cls, video: Path | None, size_px: tuple[int, int] = SIZE_PX) -> "Clip":
         """The start of a video, or with None the demo's frames in which the head moves."""
         if video is None:
-            return cls._of("demo", (frame for frame, _ in read_clip()["test"]))
+            return cls._of("demo", (frame for frame, _ in read_clip()["test"]), size_px)
         with open_source(video) as source:
-            return cls._of(video.name, source)
+            return cls._of(video.name, source, size_px)
 
     @classmethod
-    def _of(cls, name: str, frames: Iterable[Frame]) -> "Clip":
+    def _of(cls, name: str, frames: Iterable[Frame], size_px: tuple[int, int]) -> "Clip":
         images, times_s = [], []
-        for frame in itertools.islice(frames, MAX_FRAMES):
+        for frame in itertools.islice(frames, MAX_FRAMES * math.prod(SIZE_PX) // math.prod(size_px)):
             if frame.image is not None and frame.time_s is not None:
                 colour = (
                     frame.image if frame.image.ndim == 3 else cv2.cvtColor(frame.image, cv2.COLOR_GRAY2BGR)
                 )
-                images.append(crop_and_scale(colour, SIZE_PX))
+                images.append(crop_and_scale(colour, size_px))
                 times_s.append(frame.time_s)
         if len(images) < 2:
             raise FovealError(f"{name} is not a video of two frames or more.")

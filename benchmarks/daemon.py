@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
@@ -23,14 +23,16 @@ from ..device.daemon.web.server import serving_in_background
 from ..device.offline.demo import SETUP
 from ..device.sources import Frame, Source
 from ..device.tracker import Tracker
+from .buffers import BUFFER_KINDS, WEBCAM_PX
 from .clip import Clip, demo_calibration
 from .machine import Machine
+from .peers.foveal_adapter import receive
 from .report import format_table
 
 CROWD_SIZE = 50
 _CAMERA_RATE_HZ = 30
 _LONG_RUN_RATE_HZ = 500
-# Few, because they count towards the daemon's memory. These hold a saccade and a blink.
+# Few, because they count towards the daemon's memory. In the demo clip they hold a saccade and a blink.
 _FRAMES_PLAYED = slice(18, 34)
 _WARM_UP_SAMPLES = 15
 # Markers of 1 kB: enough to fill every buffer between the daemon and a client that does not read.
@@ -70,6 +72,13 @@ class DaemonReport:
 
 
 @dataclass(frozen=True)
+class _Camera:
+    kind: str
+    buffers: list[Array]
+    rate_hz: float
+
+
+@dataclass(frozen=True)
 class _Subject:
     url: str
     process: psutil.Process
@@ -82,19 +91,28 @@ class _Subject:
         return self.process.memory_info().rss / 1e6
 
 
-def measure_daemon(duration_s: float, long_run_frames: int, model: Path | None, backend: str) -> DaemonReport:
-    images = Clip.open(None).images[_FRAMES_PLAYED]
+def measure_daemon(
+    duration_s: float,
+    long_run_frames: int,
+    model: Path | None,
+    backend: str,
+    buffer_kind: str = "mjpg",
+    video: Path | None = None,
+) -> DaemonReport:
+    images = Clip.open(video, WEBCAM_PX).images
+    buffers = [BUFFER_KINDS[buffer_kind].make(image) for image in images[_FRAMES_PLAYED] or images]
+    camera = _Camera(buffer_kind, buffers, _CAMERA_RATE_HZ)
     with tempfile.TemporaryDirectory() as folder:
         profile = Path(folder) / "profile"
         Tracker(setup=SETUP, model=model, backend=backend).calibrate(demo_calibration()).profile.save(profile)
         common: dict[str, Any] = {"port": 0, "profile": str(profile), "model": model, "backend": backend}
-        with _daemon_process(Settings(**common), images, _CAMERA_RATE_HZ) as subject:
+        with _daemon_process(Settings(**common), camera) as subject:
             alone = asyncio.run(_deliver(subject, 1, duration_s))
             crowd, lost = asyncio.run(_deliver_past_a_stalled_client(subject, duration_s))
         long_run_mb = []
         if long_run_frames:
             settings = Settings(**common, record=Path(folder) / "recording.csv")
-            with _daemon_process(settings, images, _LONG_RUN_RATE_HZ) as subject:
+            with _daemon_process(settings, replace(camera, rate_hz=_LONG_RUN_RATE_HZ)) as subject:
                 long_run_mb = asyncio.run(_watch_memory(subject, long_run_frames))
     return DaemonReport(Machine.describe(), alone, crowd, lost, long_run_frames, long_run_mb)
 
@@ -111,31 +129,34 @@ def format_daemon(report: DaemonReport) -> str:
 
 
 @contextmanager
-def _daemon_process(settings: Settings, images: list[Array], rate_hz: float) -> Iterator[_Subject]:
+def _daemon_process(settings: Settings, camera: _Camera) -> Iterator[_Subject]:
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(settings, rate_hz, theirs), daemon=True)
+    process = context.Process(
+        target=_serve, args=(settings, camera.kind, camera.rate_hz, theirs), daemon=True
+    )
     process.start()
     theirs.close()
     try:
         # One by one, or the pickle of them all would stay in the daemon's memory.
-        for image in (*images, None):
-            ours.send(image)
+        for buffer in (*camera.buffers, None):
+            ours.send(buffer)
         yield _Subject(ours.recv(), psutil.Process(process.pid))
     finally:
         ours.close()
         process.join()
 
 
-def _serve(settings: Settings, rate_hz: float, parent: Connection) -> None:
-    images = []
-    while (image := parent.recv()) is not None:
-        images.append(image)
+def _serve(settings: Settings, buffer_kind: str, rate_hz: float, parent: Connection) -> None:
+    buffers = []
+    while (buffer := parent.recv()) is not None:
+        buffers.append(buffer)
 
     def frames() -> Iterator[Frame]:
-        for image in itertools.cycle([*images, *images[-2:0:-1]]):
+        for buffer in itertools.cycle([*buffers, *buffers[-2:0:-1]]):
             time.sleep(-time.perf_counter() % (1 / rate_hz))
-            yield Frame(image, time.perf_counter(), "")
+            arrived_s = time.perf_counter()
+            yield Frame(receive(buffer_kind, buffer), arrived_s, "")
 
     with serving_in_background(Daemon(settings, lambda: Source(frames(), None, live=True))) as address:
         parent.send(address.url())

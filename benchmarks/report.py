@@ -30,11 +30,13 @@ def format_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     )
 
 
-def save_report(report: Any, draw: Callable[["Figure", Any], None], stem: Path) -> str:
+def save_report(report: Any, draw: Callable[["Figure", Any], None] | None, stem: Path) -> str:
     """Write the dataclass `report` as JSON and, if matplotlib is there, its plot. Says what it wrote."""
     json_path, plot_path = stem.with_suffix(".json"), stem.with_suffix(".png")
     with whole_file(json_path, "w", encoding="utf-8") as file:
         file.write(json.dumps(asdict(report), indent=2) + "\n")
+    if draw is None:
+        return f"Wrote {json_path}."
     try:
         from matplotlib.figure import Figure
     except ModuleNotFoundError:

@@ -10,7 +10,6 @@ import numpy as np
 
 from ...device import Tracker
 from ...device.model import Model
-from ...device.normalise import network_inputs
 from ...device.offline.demo import SETUP
 from ...device.vision.columns import GAZE_DEG
 
@@ -26,7 +25,7 @@ def run_every_file(frames_path: Path) -> dict[str, dict[str, list]]:
         tracker.calibrate(zip(given["stills"], given["targets"].tolist(), strict=True))
         frames = zip(given["frames"], given["times_s"].tolist(), strict=True)
         results[f"{backend} {precision}"] = {
-            "network_deg": [run(*network_inputs(view))[:, GAZE_DEG].tolist() for view in given["views"]],
+            "network_deg": [run.on_view(view)[:, GAZE_DEG].tolist() for view in given["views"]],
             "samples": [asdict(tracker.process(frame, time_s)) for frame, time_s in frames],
         }
     return results

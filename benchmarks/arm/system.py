@@ -24,7 +24,15 @@ CPU variant\t: 0x0
 CPU part\t: 0xd08
 CPU revision\t: 3
 """
-_PACKAGES = ("numpy", "opencv-python-headless", "ai-edge-litert", "onnxruntime", "platformdirs")
+_PACKAGES = (
+    "numpy",
+    "opencv-python-headless",
+    "ai-edge-litert",
+    "onnxruntime",
+    "platformdirs",
+    "msgspec",
+    "simplejpeg",
+)
 # The two releases that Raspberry Pi OS is built on. The nearer Python has wheels of this one's packages.
 _SUITE, _PYTHON_VERSION = ("bookworm", "3.11") if sys.version_info < (3, 12) else ("trixie", "3.13")
 _PLATFORMS = ("manylinux_2_28_aarch64", "manylinux_2_27_aarch64", "manylinux2014_aarch64")

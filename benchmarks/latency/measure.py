@@ -138,7 +138,9 @@ class _Bench:
             raise FovealError(f"No frame of {self._clip.name} shows a face with open eyes near its middle.")
 
         def normalise(frame: Array, region: EyeRegion) -> tuple[Array, Array]:
-            return network_inputs(VirtualCamera.aimed_at(region.aim_px, region.lens).view(frame))
+            return network_inputs(
+                VirtualCamera.aimed_at(region.aim_px, region.lens).view(frame), run.face_patch_px
+            )
 
         def time_stage(stage: Callable[..., object], prepare: Callable[[Array, EyeRegion], tuple]) -> Timing:
             inputs = itertools.starmap(prepare, itertools.cycle(frames_and_regions))

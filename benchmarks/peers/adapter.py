@@ -5,9 +5,12 @@ outside `benchmarks`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+
+from ..buffers import BUFFER_KINDS
 
 Array = np.ndarray
 Point = tuple[float, float]
@@ -23,6 +26,10 @@ class Timed(ABC):
     @abstractmethod
     def track(self, frame: Array, time_s: float) -> bool:
         """All the work for one frame of a video, short of smoothing. True if it gave a result."""
+
+    def camera_path(self, kind: str) -> tuple[Callable[[Array], Array], Callable[[Array], Any]]:
+        """How to make the buffer that its own program gets from such a camera, and how that becomes a frame."""
+        return BUFFER_KINDS[kind].make_usual, BUFFER_KINDS[kind].to_bgr
 
 
 class Regressor(Timed):

@@ -41,10 +41,10 @@ class Job:
             "trials": [],
         }
 
-    def add_clip(self, clip: Clip, min_frames: int) -> None:
-        self.content["clips"].append(
-            {"frames": self._save(clip.images), "playlist": clip.playlist(min_frames)}
-        )
+    def add_clip(self, clip: Clip, min_frames: int, buffer_kinds: Sequence[str | None] = (None,)) -> None:
+        """It is played once as each of `BUFFER_KINDS` that is named. None is already decoded."""
+        played = {"frames": self._save(clip.images), "playlist": clip.playlist(min_frames)}
+        self.content["clips"] += [{**played, "buffer": kind} for kind in buffer_kinds]
 
     def add_trials(self, trials: Sequence[Trial]) -> None:
         paths = {picture.path for trial in trials for picture in (*trial.calibration, *trial.test)}

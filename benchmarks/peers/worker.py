@@ -24,11 +24,12 @@ JOB_NAME, RESULT_NAME = "job.json", "result.json"
 _NETWORK_EVENTS = {"socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"}
 
 
-def time_clip(adapter: Timed, frames_path: str, playlist: Sequence[tuple[int, float]]) -> dict[str, Any]:
-    frames = np.load(frames_path, mmap_mode="r")
-    # Each tracker is handed a new copy, as a decoder would hand it, outside the timed part.
-    played = ((np.array(frames[index]), time_s) for index, time_s in playlist)
-    timing, valid_share = time_tracking(adapter.track, played)
+def time_clip(adapter: Timed, clip: dict[str, Any]) -> dict[str, Any]:
+    frames = np.load(clip["frames"], mmap_mode="r")
+    make, receive = adapter.camera_path(clip["buffer"]) if clip["buffer"] else (np.array, lambda frame: frame)
+    # Each tracker is handed a new buffer, as a camera or a decoder would hand it, outside the timed part.
+    played = ((make(frames[index]), time_s) for index, time_s in clip["playlist"])
+    timing, valid_share = time_tracking(lambda buffer, time_s: adapter.track(receive(buffer), time_s), played)
     return {"timing": asdict(timing), "valid_share": valid_share}
 
 
@@ -73,7 +74,7 @@ def main() -> None:
     adapter = importlib.import_module(job["adapter"], __package__).Adapter(**job["settings"])
 
     adapter.calibrate([(np.load(path), target) for path, target in job["calibration"]])
-    speeds = [time_clip(adapter, clip["frames"], clip["playlist"]) for clip in job["clips"]]
+    speeds = [time_clip(adapter, clip) for clip in job["clips"]]
     predictions = predict_trials(adapter, job["trials"]) if isinstance(adapter, Regressor) else []
     Path(RESULT_NAME).write_text(json.dumps({"speeds": speeds, "predictions": predictions}), encoding="utf-8")
 

@@ -2,7 +2,7 @@
 
 import click
 
-from . import accuracy, daemon, events, latency, peers, rendered
+from . import accuracy, camera, daemon, events, latency, peers, rendered
 
 
 @click.group(epilog="Example: foveal bench latency")
@@ -11,6 +11,7 @@ def command() -> None:
 
 
 command.add_command(accuracy.command, "accuracy")
+command.add_command(camera.command, "camera")
 command.add_command(daemon.command, "daemon")
 command.add_command(events.command, "events")
 command.add_command(latency.command, "latency")
