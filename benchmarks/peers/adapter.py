@@ -28,7 +28,7 @@ class Timed(ABC):
         """All the work for one frame of a video, short of smoothing. True if it gave a result."""
 
     def camera_path(self, kind: str) -> tuple[Callable[[Array], Array], Callable[[Array], Any]]:
-        """How to make the buffer that its own program gets from such a camera, and how that becomes a frame."""
+        """How to make the buffer that its own program gets from such a camera, and a frame from that."""
         return BUFFER_KINDS[kind].make_usual, BUFFER_KINDS[kind].to_bgr
 
 
