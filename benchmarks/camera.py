@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -119,7 +120,7 @@ def _rate_hz(clip: Clip) -> int:
     return max(round(1 / clip.interval_s), 1)
 
 
-def _size() -> dict[str, int]:
+def _size() -> dict[str, Any]:
     return {"width": WEBCAM_PX[0], "height": WEBCAM_PX[1]}
 
 
