@@ -21,6 +21,8 @@ from ..timing import Timing
 from . import worker
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
+# Otherwise glibc may hand each frame's memory back to the system, and page faults double a decoder's time.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ class Contestant:
         """Its speed on each of the job's clips, and its gaze in the job's trials."""
         content = {**job.content, "adapter": self.adapter, "settings": self.settings}
         (job.folder / worker.JOB_NAME).write_text(json.dumps(content), encoding="utf-8")
-        module, environment = worker.__name__, os.environ | _ONE_THREAD
+        module, environment = worker.__name__, os.environ | _ONE_THREAD | _KEEP_MEMORY
         if not self.has_foveal:
             module = module.removeprefix("foveal.")
             environment["PYTHONPATH"] = str(Path(__file__).parents[2])

@@ -2,7 +2,7 @@
 
 import click
 
-from . import accuracy, camera, daemon, events, latency, peers, rendered
+from . import accuracy, camera, clicks, daemon, events, latency, peers, pointer, rendered
 
 
 @click.group(epilog="Example: foveal bench latency")
@@ -12,8 +12,10 @@ def command() -> None:
 
 command.add_command(accuracy.command, "accuracy")
 command.add_command(camera.command, "camera")
+command.add_command(clicks.command, "clicks")
 command.add_command(daemon.command, "daemon")
 command.add_command(events.command, "events")
 command.add_command(latency.command, "latency")
 command.add_command(peers.command, "peers")
+command.add_command(pointer.command, "pointer")
 command.add_command(rendered.command, "rendered")

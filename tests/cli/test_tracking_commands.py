@@ -210,6 +210,6 @@ def test_bench_accuracy_scores_and_writes_predictions(targets, tmp_path):
         lines += [f"none,none/1,test,{rest}"] * (index % 2)
     (tmp_path / "trials.csv").write_text("\n".join(lines))
     output = foveal("bench", "accuracy", tmp_path / "trials.csv", "--output", tmp_path / "p.csv")
-    errors = {line.split()[0]: float(line.split()[1]) for line in output.splitlines()[1:3]}
+    errors = {line.split(",")[0]: float(line.split()[2]) for line in output.splitlines()[2:4]}
     assert errors["five"] < errors["none"]
     assert len(read(tmp_path / "p.csv")) == 8
