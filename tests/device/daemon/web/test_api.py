@@ -204,3 +204,17 @@ def test_second_daemon_on_the_port_leaves_no_recording(address, serve, tmp_path)
     with pytest.raises(FovealError, match="Cannot listen"):
         serve(port=address.port, record=tmp_path / "gaze.csv")
     assert not (tmp_path / "gaze.csv").exists()
+
+
+def test_ctrl_c_beside_a_running_daemon_cancels_the_run(address, client, monkeypatch):
+    def interrupted(self):
+        monkeypatch.setattr(Client, "messages", messages)
+        client.request("calibrate", pace="manual")
+        raise KeyboardInterrupt
+
+    messages = Client.messages
+    monkeypatch.setattr(Client, "messages", interrupted)
+    result = CliRunner().invoke(main, ["calibrate", "--port", str(address.port), "--no-browser"])
+    assert ("Ctrl-C" in result.output, "No profile has changed" in result.output) == (True, True)
+    assert not client.request("status")["calibrating"]
+    first(client.messages(), lambda message: isinstance(message, Notice) and message.type == "cancel")
