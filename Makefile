@@ -72,7 +72,7 @@ $(VENV)/installed-plain: pyproject.toml | $(BIN)/pip
 	touch $@
 
 $(VENV)/installed-all: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --prefer-binary --editable ".[onnx,lsl,pointer,train,export,study,bench,dev,interop]"
+	$(BIN)/pip install --disable-pip-version-check --prefer-binary --editable ".[onnx,lsl,pointer,analysis,train,export,study,bench,dev,interop]"
 	touch $@ $(VENV)/installed-plain
 
 # Off a Pi it cannot be imported. The tests hold their fake camera against its source.

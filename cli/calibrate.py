@@ -18,6 +18,7 @@ from .options import (
     setup_options,
 )
 from .profiles import describe_replaced
+from .video_calibration import calibrate_manifest, describe_video_result, video_options
 
 _ROUTINE_CHOICES = ("targets", "pace", "head_turns", "save_frames", "eye", "limit_deg", "keep_if_worse")
 
@@ -42,6 +43,7 @@ _ROUTINE_CHOICES = ("targets", "pace", "head_turns", "save_frames", "eye", "limi
     type=click.Path(path_type=Path),
     help="Fit saved pictures instead. Columns: image, and x and y (0 to 1) of where the person looked.",
 )
+@video_options
 @daemon_options
 @setup_options
 @model_options
@@ -55,6 +57,14 @@ def command(saved_targets: Path | None, add: bool, touch_up: bool, check: bool, 
     if len(modes) > 1:
         raise click.UsageError(f"Give either --{modes[0]} or --{modes[1]}.")
     mode = modes[0] if modes else "replace"
+    if flags["manifest"]:
+        refuse_flags({"from": saved_targets} | dict.fromkeys(modes, True), "it is not for a --manifest")
+        calibrate_manifest(flags)
+        return
+    refuse_flags({name: flags.pop(name) for name in ("manifest", "output", "jobs")}, "it is for a --manifest")
+    if flags["video"] is None or saved_targets is None:
+        for_video = {name: flags[name] for name in ("video", "screen_px", "delay_s")}
+        refuse_flags(for_video, "it is for a log of dots, given as --from DOTS.csv --video FILE")
     if saved_targets is not None:
         _calibrate_from(saved_targets, mode, flags)
         return
@@ -77,6 +87,8 @@ def _calibrate_from(targets: Path, mode: str, flags: dict[str, Any]) -> None:
     from ..calibration.store import DEFAULT_PROFILE, profile_path
     from ..common.tables import read_targets
     from ..device import Setup, Tracker
+    from ..device.offline.dot_log import read_dot_log
+    from ..device.offline.video_calibration import Video, assumed_screen_mm, calibrate_from_video
     from ..device.sources import Orientation, read_frame
 
     profile = flags.pop("profile")
@@ -84,10 +96,15 @@ def _calibrate_from(targets: Path, mode: str, flags: dict[str, Any]) -> None:
     settings = {field.name: flags.pop(field.name) for field in fields(Setup)}
     network = {name: flags.pop(name) for name in ("model", "backend")}
     eye, limit_deg, keep_if_worse = (flags.pop(name) for name in ("eye", "limit_deg", "keep_if_worse"))
-    Plan.choose(mode=mode, eye=eye, limit_deg=limit_deg)
-    orientation = Orientation.of(flags.pop("rotate") or 0, flags.pop("flip"))
+    plan = Plan.choose(mode=mode, eye=eye, limit_deg=limit_deg, keep_if_worse=keep_if_worse)
+    video, screen_px, delay_s = (flags.pop(name) for name in ("video", "screen_px", "delay_s"))
+    turn = flags.pop("rotate") or 0, flags.pop("flip")
+    orientation = Orientation.of(*turn)
     del flags["token"]  # It may come from the environment, unasked.
     refuse_flags(given_flags(flags), "it is for the live routine, not for --from")
+    # An online study rarely knows it.
+    if screen_assumed := bool(video and mode == "replace" and settings["screen_mm"] is None):
+        settings["screen_mm"] = assumed_screen_mm(screen_px)
     if mode == "replace":
         tracker = Tracker(setup=setup_from(settings), **network)
         tracker.use(check_replaceable(profile_path(profile)), tracker.setup)
@@ -102,15 +119,25 @@ def _calibrate_from(targets: Path, mode: str, flags: dict[str, Any]) -> None:
                 tqdm.write(frame.problem, file=sys.stderr)
             yield frame.image, (row.x, row.y)
 
-    if mode == "check":
+    if mode == "check" and not video:
         accuracy_deg = tracker.check(pictures(), limit_deg).mean.accuracy_deg
         click.echo(f"The profile {profile} passed. Accuracy: {accuracy_deg:.1f} degrees.")
         return
     earlier = tracker.profile
     try:
-        result = tracker.calibrate(pictures(), mode, eye=eye, keep_if_worse=keep_if_worse)
+        if video:
+            found = calibrate_from_video(
+                tracker, Video(video, *turn), read_dot_log(targets, screen_px), plan, delay_s
+            )
+            describe_video_result(found, screen_assumed)
+            result = found.fit
+        else:
+            result = tracker.calibrate(pictures(), mode, eye=eye, keep_if_worse=keep_if_worse)
     except WorseError as error:
         raise FovealError(f"{error}. To replace it all the same, give --keep-if-worse.") from error
+    if result is None:
+        click.echo(f"The profile {profile} passed.")
+        return
     path = result.profile.save(profile)
     left_out = f" Left out: {describe_left_out(result.left_out)}." if result.left_out else ""
     click.echo(f"Saved {path}. Targets: {result.targets_used}. Pictures: {result.frames_used}.{left_out}")

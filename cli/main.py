@@ -21,6 +21,7 @@ COMMAND_NAMES = (
     "pointer",
     "track",
     "report",
+    "analyse",
     "bids",
     "profiles",
     "doctor",

@@ -6,7 +6,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 # As in docs/architecture.md: each may import only from those before it.
-FOLDERS = ("common", "calibration", "device", "training", "export", "benchmarks", "cli")
+FOLDERS = ("common", "calibration", "device", "analysis", "training", "export", "benchmarks", "cli")
 
 
 def imports_of(folder):
@@ -44,7 +44,7 @@ def test_calibration_has_no_camera_or_network_code():
 
 
 def test_device_needs_nothing_of_training():
-    assert uses_of("device", ["torch", "scipy", "moderngl", "matplotlib"]) == []
+    assert uses_of("device", ["torch", "scipy", "polars", "moderngl", "matplotlib"]) == []
 
 
 def test_device_keeps_its_modules_in_rooms():

@@ -154,7 +154,7 @@ class Engine:
 
     def _advise(self, image: Pixels, observation: Observation, time_s: float) -> None:
         features, region = observation.features, observation.region
-        if not (observation.usable and features and region):
+        if not (features and region):
             return
         self._advised_s, distance_mm = time_s, math.hypot(*features.origin_mm)
         seating = {
