@@ -109,7 +109,8 @@ class FaceFinder:
 
     def detect_beside(self, frame: Pixels, eyes_px: Array) -> list[FaceBox]:
         """The faces on either side of these eyes, which a search of the whole frame would often miss."""
-        image = as_image(frame)
+        # A picture's luminance has just been decoded to see whether anything changed, and is enough here.
+        image = np.asarray(frame)
         height, width = image.shape[:2]
         left, right = np.sort(eyes_px[:, 0]).round().clip(1, max(width - 1, 1)).astype(int).tolist()
         parts = [(0, 0, right, height), (left, 0, width - left, height)]
