@@ -77,8 +77,9 @@ class Eyesight:
         )
 
     def read(self, observation: Observation) -> Observation:
-        """The observation as it counts for this person."""
-        eyes, sides = observation.features, observation.sides
+        """The observation as it counts for this person, whoever it was read for before."""
+        two_eyed, sides = observation.two_eyed or observation.features, observation.sides
+        eyes = two_eyed
         if eyes is None or sides is None or observation.reason not in _PERSONAL_REASONS:
             return observation
         if self.eye is not Eye.BOTH:
@@ -88,7 +89,11 @@ class Eyesight:
         if self.eye is not Eye.BOTH and not sides.present[self.eye.side]:
             reason = Reason.EYES_HIDDEN
         unchanged = eyes is observation.features and reason is observation.reason
-        return observation if unchanged else replace(observation, features=eyes, reason=reason)
+        return (
+            observation
+            if unchanged
+            else replace(observation, features=eyes, two_eyed=two_eyed, reason=reason)
+        )
 
     def fault(self, eyes: EyeFeatures, recent_openness: float = 0.0) -> Reason | None:
         openness = float(eyes.openness)

@@ -54,7 +54,9 @@ class Observation:
         features, region, sides: Known whenever the eyes were found, as in a blink too.
         recent_openness: The widest that the eyes have been in the time of a blink. Zero for a still.
         one_eyed: For each side that was asked for, the features with the other eye covered.
+        two_eyed: Once one of those has taken the place of `features`, what they were.
         crop: Kept only of frames that a calibration may use.
+        jpeg: The whole picture, if that calibration was asked to save its frames.
     """
 
     time_s: float | None
@@ -64,7 +66,9 @@ class Observation:
     sides: Sides | None = None
     recent_openness: float = 0.0
     one_eyed: Mapping[int, EyeFeatures] | None = None
+    two_eyed: EyeFeatures | None = None
     crop: EyeCrop | None = None
+    jpeg: bytes | None = None
 
     @property
     def usable(self) -> bool:

@@ -136,7 +136,6 @@ class Routine:
         """`before` is what a check measures, or what the new fit is compared with."""
         self._plan, self._before, self._setup = plan, before, setup
         self._eyesight = Eyesight.lenient(plan.eye or before.eyesight.eye)
-        self._as_given: dict[Observation, Observation] = {}
         self.shown_frames: dict[Point, list[Observation]] = {}
         self._pictured_s = clock()
         self._start_fit, self._show, self._clock = start_fit, show, clock
@@ -152,7 +151,6 @@ class Routine:
 
     def step(self, frame: Observation) -> RoutineResult | None:
         seen = self._eyesight.read(frame)
-        self._as_given[seen] = frame
         if seen.reason is Reason.BLINK:
             self._blinks.append(seen)
         try:
@@ -171,10 +169,6 @@ class Routine:
         """At the manual pace: the user is looking at the target now."""
         self._advanced = True
 
-    def as_given(self, by_target: ByTarget) -> ByTarget:
-        """The same frames as `step` got them, before they were read for one eyesight."""
-        return {target: [self._as_given[frame] for frame in frames] for target, frames in by_target.items()}
-
     def _watch_camera(self, frame: Observation) -> None:
         """So that the user's eyes are not blamed."""
         if frame.reason not in (Reason.UNREADABLE, Reason.FROZEN):
@@ -191,7 +185,7 @@ class Routine:
         check_readable(self.validation_frames)
         viewing = viewing_of(self.validation_frames, self._setup)
         self._result.distance_mm = viewing.distance_mm
-        self._result.after = score(self._before, self.as_given(self.validation_frames), viewing, durations_s)
+        self._result.after = score(self._before, self.validation_frames, viewing, durations_s)
         check_within_limit(self._result.after, self._plan.limit_deg)
 
     def _calibrate(self) -> _Script[None]:
@@ -204,7 +198,7 @@ class Routine:
         self._result.targets_used = len(self.fitted_frames)
         if self._plan.mode is Mode.TOUCH_UP:
             self._result.drift_deg = drift_deg(self._before, self.fitted_frames)
-        fitting = self._start_fit(self.as_given(self.fitted_frames))
+        fitting = self._start_fit(self.fitted_frames)
         while not fitting.done():
             yield
         new = fitting.result()
@@ -348,7 +342,7 @@ class Routine:
 
     def _validate(self, new: GazeMapper, viewing: Viewing) -> _Script[None]:
         durations_s = yield from self._sample_validation()
-        frames = self.as_given(self.validation_frames)
+        frames = self.validation_frames
         self._result.before = score(self._before, frames, viewing, durations_s)
         self._result.after = score(new, frames, viewing, durations_s)
         check_validation(self._result.after, viewing)

@@ -99,7 +99,6 @@ class CalibrationRun:
         self.number, self._prepared, self._keeper, self._worker = number, prepared, keeper, worker
         self._publish, self._clock = publish, clock
         self._plan, self._folder = prepared.request.plan, prepared.request.frames_folder
-        self._pictures: dict[float | None, bytes] = {}
         self._new: Profile | None = None
         self._result: RoutineResult | None = None
         self._saving: Future[dict[str, Any]] | None = None
@@ -166,7 +165,7 @@ class CalibrationRun:
             self._note_failure()
         elif self._plan.mode is Mode.CHECK and self._prepared.name == self._keeper.in_use.name:
             self._keeper.failed_run = None
-        shown = self._routine.as_given(self._routine.shown_frames)
+        shown = self._routine.shown_frames
         eye = suggest_eye(shown, self._prepared.setup) if self._plan.eye is Eye.BOTH else None
         return self._described(result, suggested_eye=eye, **self._save_frames())
 
@@ -177,9 +176,7 @@ class CalibrationRun:
         if result.before and result.after:
             check_not_worse(result.before.mean.accuracy_deg, result.after.mean.accuracy_deg)
         else:
-            self._keeper.calibrator.check_not_worse(
-                new, earlier, self._routine.as_given(self._routine.fitted_frames)
-            )
+            self._keeper.calibrator.check_not_worse(new, earlier, self._routine.fitted_frames)
 
     def _note_failure(self) -> None:
         """Whoever sits there now may be tracked with somebody else's profile."""
@@ -201,22 +198,12 @@ class CalibrationRun:
     def _save_frames(self) -> dict[str, str]:
         if self._folder is None or not self._routine.fitted_frames:
             return {}
-        fitted, validated = map(
-            self._pictures_of, (self._routine.fitted_frames, self._routine.validation_frames)
-        )
+        fitted, validated = map(_pictures_of, (self._routine.fitted_frames, self._routine.validation_frames))
         try:
             save_frames(self._folder, fitted, validated, self._prepared.setup.screen_mm)
         except (FovealError, OSError) as error:
             return {"frames_problem": f"The frames could not be saved: {error}"}
         return {"frames_folder": str(self._folder)}
-
-    def _pictures_of(self, by_target: ByTarget) -> list[tuple[bytes, Point]]:
-        return [
-            (self._pictures[each.time_s], target)
-            for target, frames in by_target.items()
-            for each in frames
-            if each.usable
-        ]
 
     def _described(self, result: RoutineResult, **more: Any) -> dict[str, Any]:
         facts = {
@@ -234,3 +221,12 @@ class CalibrationRun:
             "frames_problem": None,
         }
         return facts | asdict(result) | more
+
+
+def _pictures_of(by_target: ByTarget) -> list[tuple[bytes, Point]]:
+    return [
+        (each.jpeg, target)
+        for target, frames in by_target.items()
+        for each in frames
+        if each.jpeg and each.usable
+    ]
