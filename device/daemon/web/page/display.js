@@ -43,7 +43,8 @@ function howToFillScreen() {
 export const toViewportPx = (x, y) => [x * innerWidth, innerHeight - (1 - y) * innerWidth * shapeOf(screenPx())];
 
 /** Whether a profile, or its summary, was made on a screen with other pixels than this one. */
-export const isFromAnotherScreen = (profile) => String(profile.hardware?.screen_px ?? screenPx()) !== String(screenPx());
+export const isFromAnotherScreen = (profile) =>
+  String(profile.hardware?.screen_px ?? screenPx()) !== String(screenPx());
 
 /**
  * The size of this screen and where that is known from, or null if the user must say.

@@ -231,7 +231,13 @@ async function explainRefusal(statusUrl) {
   if (response) return { reason: "refused", problem: await response.text().catch(() => "Foveal refused this page.") };
   // A page that is not allowed may not read the answer, but can tell that there was one.
   if (statusUrl.origin !== location.origin && (await ask("no-cors"))) {
-    return { reason: "refused", problem: `Foveal does not allow this page. Start it with --allow-origin ${location.origin}` };
+    return {
+      reason: "refused",
+      problem: `Foveal does not allow this page. Start it with --allow-origin ${location.origin}`,
+    };
   }
-  return { reason: "no_daemon", problem: `Foveal cannot be reached at ${statusUrl.origin}. Start it with “foveal run”.` };
+  return {
+    reason: "no_daemon",
+    problem: `Foveal cannot be reached at ${statusUrl.origin}. Start it with “foveal run”.`,
+  };
 }

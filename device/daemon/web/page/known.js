@@ -61,7 +61,8 @@ function spreadChange() {
 }
 
 /** Whether the profiles are as the folder has them, with no run that may yet save one. */
-export const profilesAreSettled = () => known.status?.calibrating === false && known.status.profiles_stamp === listedStamp;
+export const profilesAreSettled = () =>
+  known.status?.calibrating === false && known.status.profiles_stamp === listedStamp;
 
 /** @returns {Summary | undefined} The one in use need not be in the folder. */
 export function profileNamed(name) {

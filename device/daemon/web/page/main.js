@@ -6,14 +6,14 @@ import { drawBar } from "./bar.js";
 import { chooseEye, forgetChoices, modeOfAddress, readChoices } from "./choices.js";
 import { fillScreen } from "./display.js";
 import { byId, dateText, sentence } from "./dom.js";
-import { catchUp, follow, foveal, known, whyNoPictures } from "./known.js";
+import { catchUp, follow, foveal, known, whyNoRun } from "./known.js";
 import { showHome } from "./step_home.js";
 import { showLive } from "./step_live.js";
 import { manageProfiles } from "./step_profiles.js";
 import { ask } from "./step_question.js";
 import { showResult } from "./step_result.js";
 import { forgetUnfinishedRun, run, unfinishedRun } from "./step_run.js";
-import { askForSize, settleSize } from "./step_size.js";
+import { askForSize, settleSize, whySizeIsOpen } from "./step_size.js";
 import { verdictOn } from "./verdict.js";
 
 /** @typedef {() => Promise<State>} State */
@@ -30,6 +30,10 @@ import { verdictOn } from "./verdict.js";
 const READING_S = { result: 12, touchUp: 3, failure: 6, question: 10, last: 60 };
 // After this many failures in a row, somebody has to ask for another try.
 const MAX_FAILURES = 3;
+
+/** @type {string | null} A cancel holds until the user asks again, even if it came between two steps. */
+let cancelledBecause = null;
+foveal.on("cancel", ({ because }) => (cancelledBecause = because));
 
 /**
  * @param {Attempt | null} waiting What starts by itself once the user is seated.
@@ -52,14 +56,26 @@ const home = (problem = "", waiting = null) => async () => {
 const begin = (attempt, unattended) => async () => {
   // Whatever happens from here on, a reload starts nothing.
   amendAddress({ start: null });
+  if (!unattended) cancelledBecause = null;
   await fillScreen();
-  if (whyNoPictures()) return home("", attempt);
+  /** @param {Outcome["cause"]} cause */
+  const cannotStart = (cause, failure) =>
+    result({ mode: attempt.mode, profile: "", passed: false, cause, failure }, attempt);
+  if (whyNoRun()) return home("", attempt);
+  if (unattended && whySizeIsOpen()) return cannotStart("size", whySizeIsOpen());
   if (!(await settleSize())) return home();
 
   const choices = readChoices(attempt.mode);
   if (attempt.profile !== undefined) choices.profile = attempt.profile;
   // The daemon refuses now what it would refuse after the countdown.
-  const { profile, replaces } = await foveal.request("calibrate", { ...choices, dry_run: true });
+  const plan = await foveal.request("calibrate", { ...choices, dry_run: true }).catch((error) => error);
+  if (plan instanceof Error) {
+    if (whyNoRun()) return home("", attempt);
+    return unattended ? cannotStart("refused", plan.message) : home(sentence(plan.message));
+  }
+  if (cancelledBecause) return cannotStart("cancelled", cancelledBecause);
+
+  const { profile, replaces } = plan;
   // By name, so that it is still this one if another is put to use meanwhile. A path is no name to ask for.
   if (!/[\\/]/.test(profile)) choices.profile = profile;
   const isAskedFor = modeOfAddress() === "replace" && profile === query.get("profile");
@@ -106,7 +122,10 @@ const result = (outcome, attempt) => async () => {
     case "unattended":
       if (unattended === "try") return live(true);
       // Through the first step, which waits for the camera and a face.
-      return home(`The last run: ${text}`, { ...(suggested_eye && mode === "replace" ? withOneEye() : attempt), failures });
+      return home(`The last run: ${text}`, {
+        ...(suggested_eye && mode === "replace" ? withOneEye() : attempt),
+        failures,
+      });
     case "try":
       return live(false);
     case "again":
@@ -134,13 +153,17 @@ const result = (outcome, attempt) => async () => {
  * @returns {Parameters<typeof showResult>[1]}
  */
 function goingOn(unattended, { mode, passed, suggested_eye }) {
-  if (unattended === "try") return [mode === "touch-up" ? READING_S.touchUp : READING_S.result, "Going on", "unattended"];
+  if (unattended === "try") {
+    return [mode === "touch-up" ? READING_S.touchUp : READING_S.result, "Going on", "unattended"];
+  }
   if (unattended === "retry" || unattended === "wait") {
     const how = suggested_eye && mode === "replace" ? ` with your ${suggested_eye} eye` : "";
     return [READING_S.failure, `Trying again${how}`, "unattended"];
   }
   // A page that fills the screen must not trap a user who cannot close it.
-  if (unattended === "finish" && openedForOneRun) return [passed ? READING_S.result : READING_S.last, "Closing", "close"];
+  if (unattended === "finish" && openedForOneRun) {
+    return [passed ? READING_S.result : READING_S.last, "Closing", "close"];
+  }
   return null;
 }
 
@@ -160,8 +183,14 @@ function keepWorse({ run }) {
 /** @returns {State} */
 const live = (unattended) => async () => {
   await fillScreen();
-  const answer = await showLive(openedForOneRun ? "Close" : "Done", openedForOneRun && unattended ? READING_S.last : null);
-  if (answer === "touch-up") return begin({ mode: "touch-up", profile: null }, true);
+  const answer = await showLive(
+    openedForOneRun ? "Close" : "Done",
+    openedForOneRun && unattended ? READING_S.last : null,
+  );
+  if (answer === "touch-up") {
+    cancelledBecause = null;
+    return begin({ mode: "touch-up", profile: null }, true);
+  }
   if (answer === "home" || !openedForOneRun) return home();
   return closed("Finished", known.status ? `The profile in use is “${known.status.profile.name}”.` : "");
 };

@@ -98,7 +98,7 @@ export class Step {
   }
 
   /**
-   * Gives an answer by itself for a user with no hands, and says so. Anything else that happens holds the step.
+   * Gives an answer by itself for a user with no hands, and says so. A sign of anybody else holds the step.
    * @param {string} doing Such as "Trying again".
    * @param {Answer} answer
    */
@@ -112,7 +112,7 @@ export class Step {
     };
     this.untilEnd(hold);
     this.onHands(() => hold());
-    this.onScreenLost(() => hold());
+    this.onScreenLost(() => fillsScreen() || hold());
     this.onMessage("cancel", ({ because }) => hold(announce(sentence(`staying here: ${because}`))));
   }
 

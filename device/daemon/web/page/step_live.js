@@ -94,17 +94,21 @@ function drawDot({ valid, screen, smooth_x, smooth_y, error_mm }, isFaded) {
 
 /**
  * Returns what to call with the elements under each sample. A button fills while it is looked at and drains
- * while it is not, so that a noisy gaze still presses it and a glance does not.
+ * while it is not, so that a noisy gaze still presses it and a glance does not. A gaze that happens to rest on
+ * one from the start must leave it first.
  * @param {HTMLElement[]} buttons
  */
 function dwelling(buttons) {
   const heldS = buttons.map(() => 0);
+  const armed = new Set();
   let lastMs = performance.now();
   return (lookedAt) => {
     const elapsedS = Math.min((performance.now() - lastMs) / 1000, LONGEST_SAMPLE_S);
     lastMs = performance.now();
     buttons.forEach((button, index) => {
-      heldS[index] = Math.max(heldS[index] + (lookedAt.includes(button) ? elapsedS : -elapsedS), 0);
+      if (lookedAt.length && !lookedAt.includes(button)) armed.add(button);
+      const isHeld = armed.has(button) && lookedAt.includes(button);
+      heldS[index] = Math.max(heldS[index] + (isHeld ? elapsedS : -elapsedS), 0);
       button.style.setProperty("--dwell", String(heldS[index] / DWELL_S));
       if (heldS[index] >= DWELL_S) button.click();
     });

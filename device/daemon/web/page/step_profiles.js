@@ -29,7 +29,8 @@ const ACTIONS = {
     return `“${name}” is deleted. It can still be brought back.`;
   },
   async erase(name) {
-    const consequence = "This removes the profile, its earlier version and their pictures of the eyes. It cannot be undone.";
+    const consequence =
+      "This removes the profile, its earlier version and their pictures of the eyes. It cannot be undone.";
     const isSure = await ask(`Erase “${name}” for good?`, consequence, [
       { label: "Do not erase it", answer: false },
       { label: "Erase for good", answer: true, className: "grave" },
@@ -77,7 +78,12 @@ function drawList(onWish) {
       const onclick = () => onWish({ action, name });
       return html("button", { className: "link", ariaLabel: `${label}: ${name}`, onclick }, label);
     });
-    return html("li", {}, html("div", {}, html("b", {}, name), html("span", { className: "quiet" }, details)), ...buttons);
+    return html(
+      "li",
+      {},
+      html("div", {}, html("b", {}, name), html("span", { className: "quiet" }, details)),
+      ...buttons,
+    );
   };
   const saved = known.profiles.map((profile) => {
     const isInUse = profile.name === known.status?.profile.name;
@@ -93,7 +99,9 @@ function drawList(onWish) {
 
   const focused = byId("profile-list").contains(document.activeElement) && document.activeElement?.ariaLabel;
   byId("profile-list").replaceChildren(...saved, ...deleted);
-  if (focused) (everyOne("#profile-list button").find((each) => each.ariaLabel === focused) ?? byId("leave-profiles")).focus();
+  if (focused) {
+    (everyOne("#profile-list button").find((each) => each.ariaLabel === focused) ?? byId("leave-profiles")).focus();
+  }
 }
 
 /** @param {import("./known.js").Summary} profile */

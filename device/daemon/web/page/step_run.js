@@ -1,9 +1,9 @@
 // A run: the countdown, and then the targets. However it ends, it has an outcome to show.
 
 import { doubtAbout } from "./display.js";
-import { byId, html, joined, setText } from "./dom.js";
+import { byId, joined, setText } from "./dom.js";
 import { foveal, profileNamed, seating, whyNoPictures } from "./known.js";
-import { announce, show } from "./stage.js";
+import { announce, show, update } from "./stage.js";
 import { TargetView } from "./target_view.js";
 
 /** @typedef {import("./verdict.js").Outcome} Outcome */
@@ -62,7 +62,9 @@ function onStop(step, act) {
 const showReady = (choices, name, needsFace) =>
   show("ready", (step) => {
     const { mode, targets, pace, head_turns, eye, screen_mm } = choices;
-    const instruction = targets === "pursuit" ? "Follow the dot with your eyes" : "Look at the centre of the dot until it moves";
+    const instruction = targets === "pursuit"
+      ? "Follow the dot with your eyes"
+      : "Look at the centre of the dot until it moves";
     const moreToRead = joined(
       pace === "manual" && "Press the space bar, or click, each time the eyes are on it.",
       head_turns && "When an arrow shows, turn your head a little that way and keep your eyes on the dot.",
@@ -72,7 +74,8 @@ const showReady = (choices, name, needsFace) =>
     setText(byId("instruction"), instruction);
     setText(byId("instruction-more"), joined(purpose, moreToRead, "Blink as you like. Esc cancels."));
 
-    const seconds = (mode === "touch-up" ? COUNTDOWN_S.short : COUNTDOWN_S.full) + (moreToRead ? COUNTDOWN_S.moreToRead : 0);
+    const seconds = (mode === "touch-up" ? COUNTDOWN_S.short : COUNTDOWN_S.full) +
+      (moreToRead ? COUNTDOWN_S.moreToRead : 0);
     const tick = (left) => setText(byId("countdown"), String(left));
     step.countDown(seconds, tick, () => step.end(needsFace && !seating.isInView ? "wait" : "go"));
     step.follow(() => whyNoPictures() && step.end("wait"));
@@ -86,22 +89,14 @@ const showReady = (choices, name, needsFace) =>
 const showTargets = (choices, unfinished) =>
   show("targets", (step) => {
     const view = new TargetView();
-    byId("targets").replaceChildren(html("div", { className: "foveal-screen" }, view.element));
+    byId("target-place").replaceChildren(view.element);
     const stopping = new AbortController();
     onStop(step, (why) => stopping.abort(why));
 
     let blameCamera = false;
-    let stopWaiting = () => {};
-    let wasWithoutPictures = false;
-    step.follow(() => {
-      const why = whyNoPictures();
-      if (Boolean(why) === wasWithoutPictures) return;
-      wasWithoutPictures = Boolean(why);
-      if (!why) return stopWaiting();
-      stopWaiting = step.countDown(CAMERA_PATIENCE_S, () => {}, () => {
-        blameCamera = !stopping.signal.aborted;
-        stopping.abort(foveal.problem ? "Foveal stopped answering" : "the camera stopped sending pictures");
-      });
+    onLastingGap(step, (why) => {
+      blameCamera = !stopping.signal.aborted;
+      stopping.abort(why);
     });
 
     if (choices.pace === "manual") {
@@ -118,3 +113,23 @@ const showTargets = (choices, unfinished) =>
       (error) => step.end({ ...unfinished, cause: foveal.problem ? "camera" : "error", failure: error.message }),
     );
   });
+
+/**
+ * Says so while there are no pictures, and acts if that lasts.
+ * @param {import("./stage.js").Step<any>} step
+ * @param {(why: string) => void} act
+ */
+function onLastingGap(step, act) {
+  const giveUp = () => act(foveal.problem ? "Foveal stopped answering" : "the camera stopped sending pictures");
+  /** @type {(() => void) | null} */
+  let stopWaiting = null;
+  step.follow(() => {
+    const why = whyNoPictures();
+    update(byId("targets-note"), why ?? "");
+    if (why) stopWaiting ??= step.countDown(CAMERA_PATIENCE_S, () => {}, giveUp);
+    else {
+      stopWaiting?.();
+      stopWaiting = null;
+    }
+  });
+}

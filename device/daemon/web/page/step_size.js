@@ -27,15 +27,24 @@ export async function askForSize() {
   return true;
 }
 
-/** Resolves to whether there is now a size to calibrate with. It asks only if there is none, or it is surely wrong. */
-export async function settleSize() {
+/** Why somebody must be asked about the size before a run, or null. */
+export function whySizeIsOpen() {
   const size = screenSize();
-  if (!size) return askForSize();
+  if (!size) return "The screen's size is not known. Give it here, or with --screen-mm.";
+  // A profile's size was agreed to when the profile was made.
+  const isAgreed = vouchedFor === String(size.mm) || (!size.isGiven && known.status?.screen.origin === "profile");
   const doubt = doubtAbout(size.mm);
-  if (!doubt?.grave || vouchedFor === String(size.mm)) return true;
+  return doubt?.grave && !isAgreed ? doubt.text : null;
+}
+
+/** Resolves to whether there is now a size to calibrate with. */
+export async function settleSize() {
+  const [size, why] = [screenSize(), whySizeIsOpen()];
+  if (!why) return true;
+  if (!size) return askForSize();
   const isFixed = known.status?.screen.origin === "settings";
   const remedy = isFixed && "To change it, start Foveal with another --screen-mm.";
-  const answer = await ask("Is the screen's size right?", joined(doubt.text, remedy), [
+  const answer = await ask("Is the screen's size right?", joined(why, remedy), [
     { label: "Back", answer: "back" },
     ...(isFixed ? [] : [{ label: "Change it", answer: "change" }]),
     { label: "It is right: use it", answer: "use" },

@@ -9,7 +9,8 @@ import { profileNamed, profilesAreSettled } from "./known.js";
  * @property {string} profile
  * @property {boolean} passed
  * @property {string} failure
- * @property {null | "eyes" | "camera" | "worse" | "limit" | "cancelled" | "error"} cause "camera" is any lack of pictures.
+ * @property {null | "eyes" | "camera" | "worse" | "limit" | "cancelled" | "error" | "size" | "refused"} cause
+ *   "camera" is any lack of pictures. The last two are the page's own, for a run that could not start.
  * @property {number | null} [savedBeforeUnixS] Only where the daemon's own result never came.
  * @property {number} [run]
  * @property {any} [before]
@@ -29,7 +30,7 @@ import { profileNamed, profilesAreSettled } from "./known.js";
  * @property {string} heading
  * @property {string} text
  * @property {[Next, string][]} offers Each with its label, the likeliest first.
- * @property {"try" | "retry" | "wait" | "finish" | null} unattended What follows if nobody chooses.
+ * @property {"try" | "retry" | "wait" | "finish"} unattended What follows if nobody chooses.
  */
 
 /** @type {[Next, string]} */
@@ -65,7 +66,9 @@ function onPass({ mode, profile, after, distance_mm = 0, drift_deg, limit_deg, r
   }
   const { accuracy_deg } = after.mean;
   if (mode === "check") {
-    const text = `“${profile}” is ${degrees(accuracy_deg)} off, within the limit of ${degrees(limit_deg)}. Nothing has changed.`;
+    const text = `“${profile}” is ${degrees(accuracy_deg)} off, within the limit of ${
+      degrees(limit_deg)
+    }. Nothing has changed.`;
     return { heading: "The check passed", text, offers, unattended: "finish" };
   }
   const errorCm = (distance_mm * Math.tan((accuracy_deg * Math.PI) / 180)) / 10;
@@ -102,7 +105,11 @@ function onFailure(outcome) {
     case "camera":
       return { heading: "The run was interrupted", text, offers: [AGAIN], unattended: "wait" };
     case "cancelled":
-      return { heading: "The run was stopped", text, offers: [AGAIN], unattended: null };
+      return { heading: "The run was stopped", text, offers: [AGAIN], unattended: "finish" };
+    case "size":
+      return { heading: "The run cannot start", text, offers: [["again", "Settle the size"]], unattended: "finish" };
+    case "refused":
+      return { heading: "The run cannot start", text, offers: [], unattended: "finish" };
     default:
       return { heading: "That did not work", text, offers: [AGAIN], unattended: "retry" };
   }

@@ -46,7 +46,8 @@ def test_calibrate_command_opens_the_page_and_ends_when_gaze_closes_it(kiosk, ca
             try:
                 result = follow_the_run(page, page.keyboard.press, camera.person, client)
                 assert result["passed"], result["failure"]
-                expect(page.locator("#live")).to_be_visible()
+                camera.person.see(0.36, 0.2, 0)
+                expect(page.locator(".looked-at")).to_have_text("B")
                 shown = page.text_content("#measures")
                 loaded = page.evaluate("performance.getEntriesByType('resource').map(({name}) => name)")
                 camera.person.see(0.94, 0.92, 0)
@@ -133,7 +134,8 @@ def test_refusals_come_before_the_countdown_and_names_stay_text(kiosk, serve, ca
     (profile_folder / f"{markup}.foveal").write_bytes(b"damaged")
     address = serve()
     page = kiosk(address.url(start="true", targets="7"))
-    expect(page.locator("#home-problem")).to_contain_text("Targets must be 1, 5")
+    expect(page.locator("#explanation")).to_contain_text("Targets must be 1, 5")
+    page.keyboard.press("Enter")
     page.select_option("[name=targets]", "pursuit")
     page.fill("[name=profile]", "a/b")
     page.click("#start")

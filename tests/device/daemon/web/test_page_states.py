@@ -113,6 +113,7 @@ def test_with_no_hands_it_waits_for_the_camera_and_a_face_and_closes_by_gaze(scr
     page = scripted(start="true")
     page.wait_for("targets")
     page.daemon("change", {"camera": UNPLUGGED})
+    assert page.text("#targets-note") == "Waiting for the camera."
     page.wait_for("result", 3)
     assert page.text("#explanation") == "The camera stopped sending pictures. No profile has changed."
     page.wait(15)
@@ -131,6 +132,7 @@ def test_with_no_hands_it_waits_for_the_camera_and_a_face_and_closes_by_gaze(scr
     page.wait_for("targets")
     page.daemon("finish")
     page.wait_for("live")
+    page.wait(0.25)
 
     page.look_at("Touch up")
     page.wait(1)
@@ -142,6 +144,10 @@ def test_with_no_hands_it_waits_for_the_camera_and_a_face_and_closes_by_gaze(scr
     assert [run["mode"] for run in page.runs] == ["replace", "replace", "touch-up"]
     page.daemon("finish")
     page.wait_for("live")
+    page.wait(3)
+    assert page.step == "live", "a gaze that was there from the start presses nothing"
+    page.look()
+    page.wait(0.25)
     page.look_at("Close")
     page.wait(3)
     assert page.page.evaluate("daemon.pageHasClosed && !daemon.socket")
@@ -180,6 +186,19 @@ def test_ctrl_c_stops_whatever_would_start_by_itself(scripted):
         assert "Ctrl-C was pressed" in page.said
         page.wait(15)
         assert (page.step, page.runs) == (step, [])
+
+
+def test_ctrl_c_between_two_steps_is_not_missed(scripted):
+    page = scripted(start="true")
+    page.page.evaluate("""() => {
+        const answer = daemon.answer.bind(daemon);
+        daemon.answer = (request) => {
+            if (request.dry_run) daemon.send({ type: "cancel", because: "Ctrl-C was pressed" });
+            return answer(request);
+        };
+    }""")
+    page.wait(8)
+    assert (page.text("#explanation"), page.runs) == ("Ctrl-C was pressed. No profile has changed.", [])
 
 
 def test_replacing_takes_a_second_choice_and_can_be_undone(scripted):
@@ -230,7 +249,7 @@ def test_choices_follow_the_folder(scripted):
     assert (page.runs[0]["mode"], page.runs[0]["eye"]) == ("replace", "right")
 
 
-def test_a_worse_run_is_kept_only_when_somebody_says_so(scripted):
+def test_a_worse_run_is_not_kept_unless_somebody_says_so(scripted):
     page = scripted("Ben", start="true", profile="Ben")
     page.wait_for("targets", 6)
     page.daemon("finish", WORSE)
@@ -262,6 +281,9 @@ def test_a_given_size_of_a_slightly_other_shape_is_used_with_a_word(scripted, si
 def test_a_given_size_that_must_be_wrong_is_questioned(scripted, given, doubt):
     page = scripted(screen=UNKNOWN_SCREEN, start="true", screen_mm=given)
     page.wait(15)
+    assert doubt in page.text("#result:visible")
+    assert "Closing in" in page.text("#result .going-on")
+    page.press("Enter")
     assert doubt in page.text("#question:visible")
     page.click("It is right")
     page.wait_for("targets")
