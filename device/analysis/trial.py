@@ -52,7 +52,7 @@ class Trial:
     participant: str | None = None
     conditions: Mapping[str, Any] = field(default_factory=dict)
     stimulus: str | None = None
-    stimulus_box: Track = field(default_factory=lambda: Track([0.0], [WHOLE_SCREEN]))
+    stimulus_box: Track = field(default_factory=lambda: Track([-np.inf], [WHOLE_SCREEN]))
     areas: dict[str, Track] = field(default_factory=dict)
     results: Mapping[str, Any] = field(default_factory=dict)
     completed: bool = True
@@ -72,7 +72,8 @@ class Trial:
     def place(self, time_s: float, news: TrialStart | AreaMove) -> None:
         for name, box in news.areas.items():
             self.areas.setdefault(name, Track()).add(time_s - self.onset_s, box)
-        if news.stimulus_box and time_s == self.onset_s:
+        # The whole screen only stands in for a place that is never given.
+        if news.stimulus_box and self.stimulus_box.times_s == [-np.inf]:
             self.stimulus_box = Track()
         if news.stimulus_box:
             self.stimulus_box.add(time_s - self.onset_s, news.stimulus_box)
