@@ -84,7 +84,7 @@ def measure_events(
     for index in tqdm(range(people), unit="person", disable=None, leave=False):
         # Training draws its people from seeds of two numbers.
         random = np.random.default_rng([0, index, 3])
-        film, script = _filming(studio, random), write_script(random)
+        film, script = filming(studio, random), write_script(random)
         calibrated = make_tracker(_SETUP)
         calibrated.calibrate((film(target, 0.0, 0.0), target) for target in LAYOUTS[9] for _ in range(3))
         watchers = {camera: _Watcher(make_tracker(_SETUP)) for camera in _CAMERAS}
@@ -119,7 +119,7 @@ class _Watcher:
         return [event for event in self._messages if isinstance(event, BlinkEvent)]
 
 
-def _filming(studio: Studio, random: Generator) -> Callable[[Point, float, float], Array]:
+def filming(studio: Studio, random: Generator) -> Callable[[Point, float, float], Array]:
     """A new person, as a function from a target, a closure and a time to a frame."""
     person = Avatar.draw(random, studio.assets)
     scene = replace(

@@ -2,7 +2,7 @@
 
 import click
 
-from . import accuracy, camera, clicks, daemon, events, latency, peers, pointer, rendered
+from . import accuracy, analysis, camera, clicks, daemon, events, latency, peers, pointer, rendered
 
 
 @click.group(epilog="Example: foveal bench latency")
@@ -11,6 +11,7 @@ def command() -> None:
 
 
 command.add_command(accuracy.command, "accuracy")
+command.add_command(analysis.command, "analysis")
 command.add_command(camera.command, "camera")
 command.add_command(clicks.command, "clicks")
 command.add_command(daemon.command, "daemon")
