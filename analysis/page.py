@@ -132,7 +132,7 @@ def _course(result: GroupResult, group: str) -> str:
         for share in (0, 0.25, 0.5, 0.75, 1)
         for y in [_HEIGHT * (1 - share)]
     ]
-    for tick_s in round_times_s(0, end_s):
+    for tick_s in round_times_s(0, end_s, 7):
         parts.append(
             f'<text class="tick" x="{_WIDTH * tick_s / end_s:.0f}" y="{_HEIGHT + 22}">{tick_s:g} s</text>'
         )
@@ -150,7 +150,7 @@ def _course(result: GroupResult, group: str) -> str:
             parts.append(f'<path class="found" d="M{left:.1f},{_HEIGHT + 2}H{right:.1f}v5H{left:.1f}z"/>')
             parts.append(f'<path class="onset" d="M{left:.1f},0V{_HEIGHT}"/>')
     content = f'<g transform="translate({_LEFT},{_TOP})">{"".join(parts)}</g>'
-    drawn = svg(f"Looks over time, {group}", _LEFT + _WIDTH + 20, _TOP + _HEIGHT + 36, content)
+    drawn = svg(f"Looks over time, {group}", _LEFT + _WIDTH + 28, _TOP + _HEIGHT + 36, content)
     count = len({trial.participant for trial in result.groups[group]})
     return f"<figure><figcaption>{escape(group)} (participants: {count})</figcaption>{drawn}</figure>"
 

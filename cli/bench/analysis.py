@@ -16,7 +16,7 @@ def command() -> None:
     """Try `foveal analyse` on made-up studies. Needs the analysis extra."""
 
 
-@command.command()
+@command.command(epilog="Example: foveal bench analysis cost --hours 0.5")
 @_people_option
 @click.option("--hours", type=_HOURS, default=1.0, show_default=True, help="Of each person's recording.")
 @click.option("--report-hours", type=_HOURS, default=10.0, show_default=True)
@@ -32,7 +32,7 @@ def cost(people: int, hours: float, report_hours: float, output: Path) -> None:
         click.echo(line)
 
 
-@command.command()
+@command.command(epilog="Example: foveal bench analysis recovery --people 8")
 @_people_option
 @sources_option
 @output_option("foveal-analysis")

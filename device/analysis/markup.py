@@ -59,9 +59,9 @@ def data_url(kind: str, picture: Array) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(encoded).decode()}"
 
 
-def round_times_s(from_s: float, to_s: float) -> Array:
-    """Up to ten, at steps of 1, 2 or 5 times a power of ten."""
-    least_s = (to_s - from_s) / 10
+def round_times_s(from_s: float, to_s: float, count: int = 10) -> Array:
+    """Up to about `count`, at steps of 1, 2 or 5 times a power of ten."""
+    least_s = (to_s - from_s) / count
     power = 10 ** math.floor(math.log10(least_s))
     step_s = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least_s)
     return step_s * np.arange(math.ceil(from_s / step_s), math.floor(to_s / step_s) + 1)
