@@ -116,7 +116,7 @@ class CalibrationRun:
         if self._saving is None:
             observation = with_crop(observation, image)
             if self._folder and image is not None and observation.crop:
-                self._pictures[observation.time_s] = compress(as_image(image))
+                observation.jpeg = compress(as_image(image))
             if result := self._routine.step(observation):
                 self._result, self._saving = result, self._worker.submit(self._conclude, result)
         return self._saving.result() if self._saving and self._saving.done() else None

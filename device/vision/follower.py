@@ -42,6 +42,8 @@ _FRUITLESS_SEARCHES = 20
 # While following, the detector looks for a face with a better claim, if the rest of the view has changed.
 _SCAN_EVERY_S, _SCAN_IN_DOUBT_EVERY_S = 0.5, 0.25
 _OWN_HALF_WIDTH = 1.5
+# The smallest head that can be tracked covers about 40 cells of a glance. Hair and shoulders stir a few.
+_NEWCOMER_CELLS = 10
 _FARTHEST_USER_MM = 1100.0
 _DARK_GREY_LEVEL = 24
 _NOBODY = (Reason.NO_FACE, Reason.TOO_DARK)
@@ -111,7 +113,8 @@ class EyeFollower:
     def _others(self, frame: Pixels, found: NetworkPass) -> list[Face]:
         middle_px, half_px = found.eyes_px[:, 0].mean(), _OWN_HALF_WIDTH * found.separation_px
         if not (
-            self._view.has_changed(frame, (middle_px - half_px, middle_px + half_px)) or self._in_company
+            self._view.has_changed(frame, (middle_px - half_px, middle_px + half_px), _NEWCOMER_CELLS)
+            or self._in_company
         ):
             return []
         boxes = self._finder.detect_beside(frame, found.eyes_px)

@@ -14,14 +14,17 @@ class ChangeWatch:
     def __init__(self) -> None:
         self._searched: Array | None = None
 
-    def has_changed(self, frame: Pixels, except_columns_px: tuple[float, float] = (0, 0)) -> bool:
-        """Since the last time that it said so."""
+    def has_changed(
+        self, frame: Pixels, except_columns_px: tuple[float, float] = (0, 0), least_cells: int = 1
+    ) -> bool:
+        """In at least this many cells of the glance, since the last time that it said so."""
         glance = cv2.resize(np.asarray(frame), _GLANCE_PX, interpolation=cv2.INTER_NEAREST)
         if self._searched is not None and self._searched.shape == glance.shape:
             changes = cv2.absdiff(glance, self._searched)
             left, right = (max(round(x_px * _GLANCE_PX[0] / frame.shape[1]), 0) for x_px in except_columns_px)
             changes[:, left:right] = 0
-            if changes.max() < _CHANGED_GREY_LEVELS:
+            by_cell = changes.max(2) if changes.ndim == 3 else changes
+            if np.count_nonzero(by_cell >= _CHANGED_GREY_LEVELS) < least_cells:
                 return False
         self._searched = glance
         return True
