@@ -34,7 +34,7 @@ from .options import model_options, orientation_options, refuse_flags, setup_fro
 @orientation_options
 @click.option(
     "--rate-hz",
-    type=click.FloatRange(0.01, 1000),
+    type=float,
     metavar="RATE",
     help="Frames a second, for a folder of frames or a video whose own times are missing or wrong.",
 )

@@ -33,7 +33,7 @@ _WARM_UP_FRAMES = 10
 
 @dataclass(frozen=True)
 class Case:
-    """One way to run `Tracker.process`."""
+    """One way to run `Tracker.process`. With no `face` it sees a wall, on which a shadow may be `moving`."""
 
     backend: str
     precision: str
@@ -41,6 +41,7 @@ class Case:
     size_px: tuple[int, int] = SIZE_PX
     grey: bool = False
     face: bool = True
+    moving: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def measure_latency(
     frames = [
         replace(usual, size_px=size_px, grey=grey) for size_px in _FRAME_SIZES_PX for grey in (False, True)
     ]
-    frames.append(replace(usual, face=False))
+    frames += [replace(usual, face=False, moving=moving) for moving in (False, True)]
 
     pi_before = PiState.read()
     bench = _Bench(clip, model, min_frames)
@@ -180,9 +181,14 @@ class _Bench:
         """Frames are made one by one, since a Pi has no room for a clip at 1080p."""
         wall = _bare_wall()
         for index, time_s in self._playlist:
-            image = self._clip.images[index] if case.face else wall
+            image = self._clip.images[index] if case.face else _shadowed(wall, time_s * case.moving)
             image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if case.grey else image
             yield crop_and_scale(image, case.size_px), time_s
+
+
+def _shadowed(wall: Array, time_s: float) -> Array:
+    left = round(time_s * SIZE_PX[0]) % SIZE_PX[0]
+    return cv2.rectangle(wall.copy(), (left, 0, 80, SIZE_PX[1]), (60, 60, 60), cv2.FILLED)
 
 
 def _bare_wall() -> Array:

@@ -72,4 +72,5 @@ def _runtime_name(case: Case) -> str:
 
 def _frame_name(case: Case) -> str:
     width, height = case.size_px
-    return f"{width}x{height} {'grey' if case.grey else 'BGR'}{'' if case.face else ', no face'}"
+    scene = "" if case.face else ", no face, changing" if case.moving else ", no face"
+    return f"{width}x{height} {'grey' if case.grey else 'BGR'}{scene}"

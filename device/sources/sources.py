@@ -36,6 +36,7 @@ _VIDEO_SUFFIX = re.compile(
 _TABLE_SUFFIX = re.compile(r"\.(csv|tsv|txt)", re.IGNORECASE)
 # Floats run to 1, or a little past it after filtering. Larger ones are a camera's counts.
 _MAX_UNIT_FLOAT = 2.0
+_MAX_RATE_HZ = 1000
 _SOURCE_KINDS = (
     "a camera's number or camera:NAME, a video, an image, a folder of images or a CSV with an image column"
 )
@@ -133,6 +134,10 @@ def open_source(
         same_as: The `name` of the camera that this last opened, to find it again under another number.
     """
     orientation = Orientation.of(rotate, flip)
+    if rate_hz is not None and not 0 < rate_hz <= _MAX_RATE_HZ:
+        raise FovealError(
+            f"The rate must be above 0 and at most {_MAX_RATE_HZ} frames a second, not {rate_hz}."
+        )
     if not names_camera(text):
         source = _open_path(text, rate_hz)
     elif rate_hz:

@@ -63,7 +63,8 @@ def test_every_case_is_reported_without_an_input_file(bench, tmp_path, monkeypat
     ]
     runtimes = {((c := row["case"])["backend"], c["precision"], c["threads"]) for row in report["runtimes"]}
     assert runtimes == {(*variant, threads) for variant in Model.open().variants for threads in (1, 2)}
-    *with_face, without = report["frames"]
+    *with_face, without, changing = report["frames"]
+    assert (changing["case"]["moving"], changing["valid_share"]) == (True, 0)
     kinds = [(row["case"]["size_px"][1], row["case"]["grey"]) for row in with_face]
     assert kinds == list(itertools.product((480, 720, 1080), (False, True)))
     assert min(row["valid_share"] for row in with_face + report["runtimes"]) > 0.85

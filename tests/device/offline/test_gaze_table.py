@@ -165,3 +165,4 @@ def test_folder_of_frames_takes_a_rate():
         cv2.imwrite(name, np.zeros((48, 64), np.uint8))
     assert track(".", "--output", "gaze.csv", "--rate-hz", "20").exit_code == 0
     assert [float(row["time_s"]) for row in rows("gaze.csv")] == [0, 0.05]
+    assert "rate must be above 0" in track(".", "--output", "gaze.csv", "--rate-hz", "nan").output
