@@ -115,5 +115,5 @@ setInterval(() => {
   const hasCamera = daemon.status.camera.state === "running";
   const reason = hasCamera ? daemon.sample.reason : "no_camera";
   daemon.send({ type: "sample", ...daemon.sample, reason, valid: !reason });
-  if (!reason) daemon.send({ type: "seating", ...daemon.seating });
+  if (!["no_face", "no_camera"].includes(reason)) daemon.send({ type: "seating", ...daemon.seating });
 }, 250);

@@ -8,6 +8,8 @@ const MIRROR = { width: 400, height: 260 };
 const GUIDE = { distanceMm: 550, eyeSeparation: 42 };
 const EYE_RADIUS = 0.13;
 const SEATED_AFTER_MS = { wellPlaced: 1500, inView: 10000 };
+// With these somebody is there, whom a calibration may yet read: by one eye, or through narrow lids.
+const FACE_IS_THERE = ["blink", "unclear", "eyes_hidden", "head_turned", "looking_away"];
 const OUTLINE = "M0-1.55C.8-1.55 1.27-.95 1.27-.05 1.27 .95 .72 1.7 0 1.7S-1.27 .95-1.27-.05C-1.27-.95-.8-1.55 0-1.55Z";
 
 /** Give it each `seating` and each `sample`. Its `element` needs parts.css. */
@@ -21,6 +23,9 @@ export class SeatingView {
     ...this.#eyes,
   );
   #checks = { position: check("Position"), light: check("Light"), glare: check("Glare") };
+  /** @type {string | null} Why there has been no gaze for longer than a blink. */
+  #reason = null;
+  #gazeMs = performance.now();
   #seenMs = -Infinity;
   #lostMs = performance.now();
   #misplacedMs = this.#lostMs;
@@ -53,17 +58,20 @@ export class SeatingView {
 
   /** @param {import("./foveal.js").Message} seating */
   showSeating({ distance_mm, frame_px, eyes_px, advice }) {
+    const reason = this.#reason;
+    if (reason && !FACE_IS_THERE.includes(reason)) return;
+    const placing = reason ? explainSample({ reason }) : advice.position;
     this.#seenMs = performance.now();
-    if (advice.position) this.#misplacedMs = this.#seenMs;
+    if (placing) this.#misplacedMs = this.#seenMs;
     const [[leftX, leftY], [rightX, rightY]] = eyes_px;
     const x = MIRROR.width * (1 - (leftX + rightX) / 2 / frame_px[0]);
     const y = MIRROR.height * ((leftY + rightY) / 2 / frame_px[1]);
     const rollRad = -Math.atan2(rightY - leftY, rightX - leftX);
     const scale = (GUIDE.eyeSeparation * GUIDE.distanceMm) / distance_mm;
     this.#head.style.transform = `translate(${x}px, ${y}px) rotate(${rollRad}rad) scale(${scale})`;
-    this.#head.setAttribute("class", advice.position ? "head seen" : "head seen well-placed");
+    this.#head.setAttribute("class", placing ? "head seen" : "head seen well-placed");
     const { position, light, glare } = this.#checks;
-    showCheck(position, advice.position, `About ${5 * Math.round(distance_mm / 50)} cm from the camera`);
+    showCheck(position, placing, `About ${5 * Math.round(distance_mm / 50)} cm from the camera`);
     showCheck(light, advice.light, "Bright and even");
     showCheck(glare, advice.glare, "None near the eyes");
   }
@@ -71,9 +79,12 @@ export class SeatingView {
   /** @param {import("./foveal.js").Message} sample */
   showSample({ valid, reason, problem }) {
     for (const eye of this.#eyes) eye.setAttribute("ry", String(reason === "blink" ? EYE_RADIUS / 5 : EYE_RADIUS));
+    const nowMs = performance.now();
+    if (valid) this.#gazeMs = nowMs;
     // A sample with a problem is the client's own, and no other may follow it.
-    if (valid || (!problem && performance.now() - this.#seenMs < LOST_AFTER_MS)) return;
-    this.#lostMs = this.#misplacedMs = performance.now();
+    this.#reason = problem || nowMs - this.#gazeMs > LOST_AFTER_MS ? reason : null;
+    if (!this.#reason || (FACE_IS_THERE.includes(reason) && nowMs - this.#seenMs < LOST_AFTER_MS)) return;
+    this.#lostMs = this.#misplacedMs = nowMs;
     this.#head.setAttribute("class", "head");
     showCheck(this.#checks.position, explainSample({ reason }));
     showCheck(this.#checks.light);

@@ -153,6 +153,17 @@ def test_with_no_hands_it_waits_for_the_camera_and_a_face_and_closes_by_gaze(scr
     assert page.page.evaluate("daemon.pageHasClosed && !daemon.socket")
 
 
+def test_a_run_starts_for_eyes_that_seem_closed_but_not_for_a_frozen_picture(scripted):
+    page = scripted(start="true")
+    page.look(reason="frozen")
+    page.wait(12)
+    assert (page.step, page.text(".poor span")) == ("home", "The camera's picture has frozen.")
+    page.look(reason="blink")
+    page.wait(5)
+    assert (page.step, page.text(".poor span")) == ("home", "Your eyes seem closed.")
+    page.wait_for("targets")
+
+
 def test_with_no_hands_it_tries_the_suggested_eye_and_closes_after_three_failures(scripted):
     page = scripted(start="true")
     for suggested in ("left", None, None):
