@@ -8,7 +8,7 @@ from ..common.checking import checked
 from ..common.errors import FovealError
 from ..common.plane import Size
 from ..device.analysis.trial import Track, Trial
-from ..device.offline.log_columns import read_log, screen_fractions, times_s
+from ..device.offline.log_columns import is_filled, read_log, screen_fractions, times_s
 from ..device.stream.trials import MAX_AREAS, AreaMove
 
 _EDGES, _CORNER_AND_SIZE = ("left", "top", "right", "bottom"), ("x", "y", "width", "height")
@@ -24,12 +24,12 @@ AreaFile = Mapping[str, Mapping[str, Track]]
 def read_area_file(path: Path, screen_px: Size | None = None) -> AreaFile:
     rows, (_, *columns) = read_log(path, *_LAYOUTS)
     # A row with no box takes its area off the screen.
-    boxed = [row for row in rows if any(row.cells.get(column) for column in columns)]
+    boxed = [row for row in rows if any(is_filled(row, column) for column in columns)]
     fractions = screen_fractions(boxed, columns, screen_px)
     if columns[0].startswith("x"):
         fractions[:, 2:] += fractions[:, :2]
     boxes = dict(zip((row.line for row in boxed), fractions.tolist(), strict=True))
-    timed = [row for row in rows if row.cells.get("time_s") or row.cells.get("time_ms")]
+    timed = [row for row in rows if is_filled(row, "time_s") or is_filled(row, "time_ms")]
     given_s = times_s(timed, "time")
     moments_s = {} if given_s is None else dict(zip((row.line for row in timed), given_s, strict=True))
 
@@ -40,7 +40,7 @@ def read_area_file(path: Path, screen_px: Size | None = None) -> AreaFile:
             move = checked({"time_s": time_s, "areas": {name: boxes.get(row.line)}}, AreaMove, "{}")
         except FovealError as error:
             raise row.error(f"{error}.") from error
-        tracks = areas.setdefault(row.text("stimulus") if row.cells.get("stimulus") else EVERY_STIMULUS, {})
+        tracks = areas.setdefault(row.text("stimulus") if is_filled(row, "stimulus") else EVERY_STIMULUS, {})
         track = tracks.setdefault(name, Track())
         if track.times_s[-1:] == [time_s]:
             raise row.error(f"{name!r} is placed twice at {time_s:g} s. Give each place its own time_s.")

@@ -96,7 +96,7 @@ def run_job(job: Job, output: Path) -> Outcome:
         trial_offset_s=offset_s if trials else None,
         frames=counts.total(),
         loss=1 - counts[None] / counts.total(),
-        warnings=" ".join(warnings) or None,
+        warnings=" ".join(dict.fromkeys(warnings)) or None,
     )
 
 

@@ -13,7 +13,7 @@ from ...common.names import plain_name
 from ...common.plane import Size, parse_size
 from ...common.tables import Row, read_table
 from ..stream.trials import TrialEnd, TrialStart
-from .log_columns import read_log, times_s
+from .log_columns import is_filled, read_log, times_s
 
 QUALITY_TABLE = "quality.csv"
 MAX_PARTICIPANTS = 10_000
@@ -74,7 +74,7 @@ def read_manifest(path: Path, recipe: Recipe) -> dict[str, Job | FovealError]:
 
 
 def _job(name: str, row: Row, recipe: Recipe) -> Job:
-    video, given = row.existing_file("video"), {column for column, cell in row.cells.items() if cell}
+    video, given = row.existing_file("video"), {column for column in row.cells if is_filled(row, column)}
     task_video, trials = (
         row.existing_file(each) if each in given else None for each in ("task_video", "trials")
     )

@@ -130,7 +130,8 @@ def read_dot_log(path: Path, screen_px: Size | None = None) -> DotLog:
 
 def _dots(path: Path, rows: list[Row], starts_s: Array, ends_s: Array, places: Array) -> DotLog:
     if len(brief := np.flatnonzero(ends_s - starts_s < _MIN_DOT_S)):
-        raise rows[brief[0]].error(f"a dot must end at least {_MIN_DOT_S} s after its start.")
+        span = f"from {starts_s[brief[0]]:g} s to {ends_s[brief[0]]:g} s"
+        raise rows[brief[0]].error(f"this dot is shown {span}, but must last at least {_MIN_DOT_S} s.")
     order = np.argsort(starts_s, kind="stable")
     starts_s, ends_s = starts_s[order], ends_s[order]
     if len(early := np.flatnonzero(starts_s[1:] < ends_s[:-1] - _OVERLAP_S)):

@@ -29,8 +29,13 @@ def read_log(path: Path, *choices: Sequence[str]) -> tuple[list[Row], Sequence[s
     raise first_error
 
 
+def is_filled(row: Row, column: str) -> bool:
+    """R writes NA where a value is missing."""
+    return row.cells.get(column, "") not in ("", "NA")
+
+
 def has_column(rows: Sequence[Row], column: str) -> bool:
-    return any(row.cells.get(column) for row in rows)
+    return any(is_filled(row, column) for row in rows)
 
 
 def times_s(rows: Sequence[Row], stem: str) -> Array | None:

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 from pathlib import Path
 from statistics import fmean
@@ -49,9 +49,12 @@ ASSUMED_SCREEN = (
 
 @dataclass(frozen=True)
 class Video:
+    """It may be read more than once, and gathers its source's `warnings` as it is."""
+
     path: Path
     rotate: int = 0
     flip: bool | None = None
+    warnings: dict[str, None] = field(default_factory=dict)
 
     def frames(self) -> Iterator[Frame]:
         with open_source(self.path, rotate=self.rotate, flip=self.flip) as source:
@@ -60,6 +63,7 @@ class Video:
                     raise FovealError(
                         f"{self.path} has no times. Give a video, or a list of images with time_s."
                     )
+                self.warnings.update(dict.fromkeys(source.warnings))
                 yield frame
 
 
@@ -101,27 +105,23 @@ def calibrate_from_video(
     observed, expected_s = _observe(tracker, video, log, rough_delay_s)
     earlier, setup = tracker.profile, tracker.setup
     eyesight = Eyesight.lenient(plan.eye or (earlier.eyesight.eye if earlier else Eye.BOTH))
-    as_given = {eyesight.read(each): each for each in observed}
-    seen = list(as_given)
+    seen = list(map(eyesight.read, observed))
     delay = find_delay(log, seen, setup.screen_mm, expected_s)
 
     steady, held, shown_count = (_pursued if log.moving else _rested_on)(log, seen, delay.delay_s, setup)
-    held = {target: [as_given[each] for each in frames] for target, frames in held.items()}
     for target in selection.strays(steady, setup) if plan.mode is not Mode.CHECK else ():
         del steady[target]
     acceptance.check_rested_on_enough(
         len(steady), shown_count, "pieces of the path" if log.moving else "targets"
     )
     viewing = viewing_of(steady, setup)
-    result = VideoResult(delay.delay_s, log.moving, list(_warnings(log, delay)), shown_count)
+    result = VideoResult(delay.delay_s, log.moving, [*video.warnings, *_warnings(log, delay)], shown_count)
     if plan.mode is Mode.CHECK:
         quality = score(tracker.calibrator.mapper(earlier, setup), held, viewing)
         acceptance.check_within_limit(quality, plan.limit_deg)
         return replace(result, quality=quality, error_share=_error_share(quality, setup))
 
-    fitted = _cropped(
-        video, {target: [as_given[each] for each in _spread(frames)] for target, frames in steady.items()}
-    )
+    fitted = _cropped(video, {target: _spread(frames) for target, frames in steady.items()})
     pairs = ((frame, target) for target, frames in fitted.items() for frame in frames)
     fit = tracker.fit(pairs, plan.mode, eye=plan.eye, keep_if_worse=plan.keep_if_worse)
     if len(fitted) < _MIN_DOTS_TO_HOLD_OUT:
@@ -136,6 +136,8 @@ def calibrate_from_video(
         raise
     fit = replace(fit, profile=replace(fit.profile, validation=quality.mean))
     tracker.use(fit.profile, setup)
+    if (quality.mean.accuracy_deg or 0) > plan.limit_deg:
+        result.warnings.append(f"The accuracy would fail a check, whose limit is {plan.limit_deg:g} degrees.")
     return replace(result, fit=fit, quality=quality, error_share=_error_share(quality, setup))
 
 
@@ -159,7 +161,7 @@ def _observe(
             if log_s > log.ends_s[-1] + SEARCH_S:
                 break
             if log.is_near(log_s, SEARCH_S):
-                observed.append(replace(tracker.observe_for_fit(frame.image, frame.time_s), crop=None))
+                observed.append(replace(tracker.observe_for_fit(frame.pixels, frame.time_s), crop=None))
         if observed:
             return observed, expected_s
     raise FovealError(f"With that --delay-s, no dot of {log.path} is within {video.path}.")
@@ -229,7 +231,7 @@ def _cropped(video: Video, by_target: ByTarget) -> ByTarget:
     cropped = {}
     for frame in video.frames():
         if each := wanted.pop(frame.time_s, None):
-            cropped[each.time_s] = with_crop(each, frame.image)
+            cropped[each.time_s] = with_crop(each, frame.pixels)
         if not wanted:
             break
     return {target: [cropped[each.time_s] for each in frames] for target, frames in by_target.items()}

@@ -21,6 +21,7 @@ def read(folder, text, screen_px=None):
     [
         f"{HEADER}\ncat,0.25,0.5,0.75,1\n",
         f"{HEADER}\ncat,250,250,750,500\n",
+        f"stimulus,{HEADER},time_s\nNA,cat,0.25,0.5,0.75,1,NA\n",
         "Area\tX (px)\tY (px)\tWidth (px)\tHeight (px)\ncat\t250\t250\t500\t250",
         f"{HEADER},time_ms\ncat,0,0,1,1,1500\ncat,0.25,0.5,0.75,1,\n",
     ],

@@ -48,7 +48,7 @@ def test_a_path_by_frames_takes_the_videos_own_times(tmp_path):
         (f"{DOTS}1,2,250,250\n2,3,750,50", "line 2.*--screen-px"),
         (f"{DOTS}1,2,-0.4,0.3\n2,3,0.4,0.3", "line 2.*off the screen"),
         (f"{DOTS}1,3,0.2,0.2\n2,4,0.8,0.8", "line 3.*before the one on line 2 ends"),
-        (f"{DOTS}2,1,0.2,0.2", "line 2.*must end"),
+        (f"{DOTS}2,1,0.2,0.2", "line 2.*from 2 s to 1 s"),
         (f"{DOTS}1,2,0.5,0.5\n2,3,0.5,0.5", "two places"),
         (f"{DOTS}1000,2000,0.2,0.2\n2000,3000,0.8,0.8", "in milliseconds"),
         ("time_s,x,y\n1,0.2,0.2\n3,0.8,0.8", "give start_s and end_s"),
