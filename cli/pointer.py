@@ -160,15 +160,16 @@ def _connected(settings: "Settings", flags: dict[str, Any], join: bool) -> Itera
             others = {name: value for name, value in flags.items() if name not in _FLAGS_FOR_ANY_DAEMON}
             refuse_flags(others, "a daemon is already running, with settings of its own")
             if "profile" in flags and flags["profile"] != client.request("status")["profile"]["name"]:
-                client.request("use_profile", name=flags["profile"])
+                client.request("use_profile", name=flags["profile"], missing_ok=True)
             yield client, True
         else:
             from ..device.daemon.core import Daemon
-            from ..device.daemon.service import StatusLog
+            from ..device.daemon.service import StatusLog, exit_if_hung
             from ..device.daemon.web.server import serving_in_background
 
             daemon = Daemon(settings)
             daemon.stream.listen(StatusLog(partial(click.echo, err=True)))
+            stack.callback(exit_if_hung, daemon, 1)
             address = stack.enter_context(serving_in_background(daemon))
             yield stack.enter_context(Client(address.url())), False
 

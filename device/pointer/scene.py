@@ -11,6 +11,7 @@ DOT_MM = 6.0
 @dataclass(frozen=True)
 class Backdrop:
     box: Box
+    light: bool = False
 
 
 @dataclass(frozen=True)

@@ -143,6 +143,7 @@ def sway():
         command = ["sway", "--config", folder / "config"]
         stack.enter_context(running(command, env=environment | headless, stderr=subprocess.DEVNULL, **user))
         environment["WAYLAND_DISPLAY"] = until(lambda: list(folder.glob("wayland-?")))[0].name
+        environment["SWAYSOCK"] = str(until(lambda: list(folder.glob("sway-ipc*")))[0])
         watcher = stack.enter_context(_watching(["wev"], environment, _wev_events))
         until(lambda: watcher.saw(f"width: {SIZE_PX[0]}"))
         yield environment, watcher

@@ -55,7 +55,8 @@ class Calibrating:
         return [self._desk.move_to(self._point + circling)]
 
     def scene(self) -> Scene:
-        backdrop = Backdrop(self._screen)
+        # The screen lights the face, and most of what people read is on white.
+        backdrop = Backdrop(self._screen, light=True)
         if self._result:
             text = "Calibrated" if self._result["passed"] else f"Not calibrated: {self._result['failure']}"
             return (backdrop, banner(self._screen, text))

@@ -7,6 +7,7 @@ from ..box import Box
 from ..scene import Backdrop, Dot, Magnified, Ring, Scene, Shape, Tile
 
 _DARK, _TILE, _LIT, _TEXT, _ACCENT = map(QColor, ("#11151c", "#263040", "#31527d", "#ffffff", "#ffc233"))
+_PAPER = QColor("#e8e8e4")
 _RING_WIDTH_MM = 2.0
 _TEXT_MM = 11.0
 _CORNER_MM = 2.0
@@ -47,8 +48,8 @@ class Painter:
 
     def _paint_shape(self, painter: QPainter, shape: Shape, rect: QRectF, picture: QImage | None) -> None:
         match shape:
-            case Backdrop():
-                pass
+            case Backdrop(light=True):
+                painter.fillRect(rect.toAlignedRect(), _PAPER)
             case Tile():
                 self._paint_tile(painter, shape, rect)
             case Ring(_, progress):

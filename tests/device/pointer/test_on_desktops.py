@@ -96,6 +96,20 @@ def test_the_zoom_magnifies_the_screen_and_clicks_through_itself(desktop, start,
     assert not [path for path in tmp_path.rglob("*") if path.suffix in (".png", ".ppm", ".jpg")]
 
 
+@pytest.mark.parametrize("desktop", ["sway"], indirect=True)
+def test_a_screen_that_is_plugged_in_can_be_reached(desktop, start):
+    user = start("--mode", "head", "--dwell-s", "5").user
+    subprocess.run(["swaymsg", "--quiet", "create_output"], check=True)
+
+    def ring_on_second_screen():
+        user.steer(600, 2)
+        user.steer(-30)
+        user.wait(2)
+        return count(ACCENT, screenshot()[:, 2000:])
+
+    until(ring_on_second_screen)
+
+
 def xdotool(*words):
     subprocess.run(["xdotool", *words], check=True)
 
