@@ -161,9 +161,12 @@ def read(body: Body, until_s: float) -> int:
                 random.uniform(*_FIDGET_S),
             )
         body.wait(fixation_s)
-        if body.sees(Backdrop):
-            panels += 1
-            _dwell_on(body, Command.CLOSE.value, until_s)
+        panels += bool(body.sees(Backdrop))
+        while body.sees(Backdrop) and body.time_s < until_s:
+            # A wrong tile may have led to another page.
+            for way_out in (Command.BACK, Command.RESUME, Command.CLOSE):
+                _dwell_on(body, way_out.value, until_s)
+            body.wait(0.1)
         while _stage(body) and body.time_s < until_s:
             body.look(screen.at(-1, 0.5))
             body.wait(1)
