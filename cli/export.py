@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from .options import EXISTING_FILE, needs_extra
+from .options import needs_extra
 
 
 @click.command(epilog="Example: foveal export run/network.pt --renders renders --output my-model")
-@click.argument("checkpoint", type=EXISTING_FILE)
+@click.argument("name", metavar="CHECKPOINT")
 @click.option(
     "--renders",
     metavar="FOLDER",
@@ -25,6 +25,11 @@ from .options import EXISTING_FILE, needs_extra
 )
 @click.option("--int8-only", is_flag=True, help="Leave out the float files.")
 @click.option(
+    "--integer-only",
+    is_flag=True,
+    help="Add a graph for accelerators: no float operator, and a batch of one.",
+)
+@click.option(
     "--views",
     "view_count",
     type=click.IntRange(min=16),
@@ -33,8 +38,12 @@ from .options import EXISTING_FILE, needs_extra
     help="How many pictures to use. A quarter of them are kept for the check.",
 )
 @needs_extra("export")
-def command(checkpoint: Path, renders: Path | None, output: Path, int8_only: bool, view_count: int) -> None:
+def command(
+    name: str, renders: Path | None, output: Path, int8_only: bool, integer_only: bool, view_count: int
+) -> None:
     """Turn a checkpoint into TFLite and ONNX models.
+
+    CHECKPOINT is a network.pt, or `small` or `large` for a shipped one.
 
     Each file is checked against PyTorch. If one is more than 0.3 degrees off on average, nothing is written.
     """
@@ -43,9 +52,10 @@ def command(checkpoint: Path, renders: Path | None, output: Path, int8_only: boo
     from ..training.data.provenance import describe
     from ..training.data.shards import CROPS_FOLDER, CROPS_PATTERN
     from ..training.data.shots import sample_views
-    from ..training.networks.eye import load_network
+    from ..training.networks.eye import checkpoint_path, load_network
 
     check_output(output)
+    checkpoint = checkpoint_path(name)
     network = load_network(checkpoint)
     crops = sorted((checkpoint.parent / CROPS_FOLDER).glob(CROPS_PATTERN))
     if not renders and not crops:
@@ -54,7 +64,7 @@ def command(checkpoint: Path, renders: Path | None, output: Path, int8_only: boo
         )
     views = sample_views(renders, crops, view_count)
     click.echo(f"Quantising and checking on {len(views)} views...", err=True)
-    reports = export_model(network, views, output, {}, int8_only=int8_only)
+    reports = export_model(network, views, output, {}, int8_only=int8_only, integer_only=integer_only)
     click.echo(table(reports))
     click.echo(describe(network.trained_on))
     click.echo(f"Wrote {output}")

@@ -17,14 +17,15 @@ from ..common.checking import checked
 from ..common.errors import FovealError
 from . import normalise
 from .vision import columns
-from .vision.backends import BACKENDS, EYES_INPUT, FACES_INPUT, RunNetwork
+from .vision.backends import BACKENDS, EYES_INPUT, FACES_INPUT, INTEGER_BACKENDS, RunNetwork
+from .vision.integer_network import IntegerScales, with_floats
 
 SHIPPED_NAMES = ("small", "large")
 SHIPPED_FOLDER = Path(__file__).parent / "models" / SHIPPED_NAMES[0]
 MANIFEST_NAME = "manifest.json"
 FORMAT_NAME = "foveal-model"
 FORMAT_VERSION = 1
-PRECISIONS = ("int8", "float")
+PRECISIONS = ("int8", "float", "integer")
 
 _COMMERCIAL_USES = ("allowed", "unknown", "forbidden")
 _REMEDY = "export the model again or reinstall Foveal"
@@ -41,6 +42,7 @@ class _Manifest(_Versioned):
     sha256: dict[str, str]
     contract: dict[str, Any]
     prior: Prior
+    integer_scales: IntegerScales | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Model:
         prior: Where calibration starts from, as the exporter gave it.
         sha256: The digest of each network file, by file name.
         face_patch_px: The width and height at which this network sees the face.
+        integer_scales: What the integer-only files' levels stand for, if the folder has such files.
     """
 
     folder: Path
@@ -58,6 +61,7 @@ class Model:
     prior: Prior
     sha256: dict[str, str]
     face_patch_px: tuple[int, int] = normalise.FACE_PATCH_SIZE_PX
+    integer_scales: IntegerScales | None = None
 
     @classmethod
     def open(cls, model: str | Path | None = None) -> "Model":
@@ -80,7 +84,9 @@ class Model:
                     f"the model in {folder} was made for another version of Foveal: "
                     f"it has {name} = {stated.contract.get(name)}, not {expected}"
                 )
-        return cls(folder, stated.weights_id, stated.prior, stated.sha256, face_patch_px)
+        return cls(
+            folder, stated.weights_id, stated.prior, stated.sha256, face_patch_px, stated.integer_scales
+        )
 
     @property
     def variants(self) -> list[tuple[str, str]]:
@@ -103,7 +109,11 @@ class Model:
         if hashlib.sha256(content).hexdigest() != self.sha256[path.name]:
             raise FovealError(f"{path} is damaged (its checksum is not the manifest's): {_REMEDY}")
         try:
-            return RunNetwork(BACKENDS[backend](content, threads), self.face_patch_px)
+            if precision == "integer" and self.integer_scales:
+                invoke = with_floats(INTEGER_BACKENDS[backend](content, threads), self.integer_scales)
+            else:
+                invoke = BACKENDS[backend](content, threads)
+            return RunNetwork(invoke, self.face_patch_px)
         except FovealError:
             raise
         except Exception as error:  # the runtimes' errors share no base class
@@ -162,26 +172,30 @@ def _span(part: slice) -> list[int | None]:
     return [part.start, part.stop]
 
 
-def write_manifest(
-    folder: Path,
+def describe(
     weights_id: str,
-    prior: Prior,
     data: Sequence[Mapping[str, Any]],
-    file_names: list[str],
     architecture: Mapping[str, Any],
-) -> None:
-    """`data` is what the network was trained on. The strictest `commercial_use` in it holds for the model."""
-    manifest = {
+    integer_scales: IntegerScales | None = None,
+) -> dict[str, Any]:
+    """What the manifest says of the network, and each file of itself.
+
+    `data` is what the network was trained on. The strictest `commercial_use` in it holds for the model.
+    """
+    return {
         "format": FORMAT_NAME,
         "version": FORMAT_VERSION,
         "weights_id": weights_id,
         "commercial_use": max((origin["commercial_use"] for origin in data), key=_COMMERCIAL_USES.index),
         "data": data,
-        "sha256": {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in file_names},
         "architecture": architecture,
         "contract": contract(architecture["face_patch_px"]),
-        "prior": to_builtins(prior),
-    }
+    } | ({"integer_scales": to_builtins(integer_scales)} if integer_scales else {})
+
+
+def write_manifest(folder: Path, description: dict[str, Any], prior: Prior, file_names: list[str]) -> None:
+    digests = {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in file_names}
+    manifest = description | {"sha256": digests, "prior": to_builtins(prior)}
     (folder / MANIFEST_NAME).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
 

@@ -1,6 +1,7 @@
 """From a trained network to a model folder, which is written only if every file agrees with PyTorch."""
 
 import copy
+import json
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -16,17 +17,28 @@ from ..calibration.prior import Prior
 from ..common.arrays import Array
 from ..common.checking import checked
 from ..common.errors import FovealError
-from ..device.model import MANIFEST_NAME, PRECISIONS, Model, file_name, read_manifest, write_manifest
+from ..device.model import (
+    MANIFEST_NAME,
+    PRECISIONS,
+    Model,
+    describe,
+    file_name,
+    read_manifest,
+    write_manifest,
+)
 from ..device.normalise import VIEW_SIZE_PX, network_inputs
+from ..device.vision.integer_network import IntegerScales
 from ..training.networks.eye import EyeNetwork, weights_id
 from .layers import FoldedNetwork, fold
 from .onnx_file import onnx_bytes
 from .parity import FileReport, measure
-from .quantise import quantise
+from .quantise import quantise, quantise_wholly
 from .tflite_file import tflite_bytes
+from .vectors import VECTORS_NAME, vectors_json
 
 DIFFERENCE_LIMIT_DEG = 0.3
 FEWEST_VIEWS = 16
+METADATA_KEY = "foveal"
 
 _WRITERS = {"tflite": tflite_bytes, "onnx": onnx_bytes}
 _HELD_OUT_SHARE = 0.25
@@ -39,6 +51,7 @@ def export_model(
     prior: Mapping[str, Any],
     *,
     int8_only: bool = False,
+    integer_only: bool = False,
     limit_deg: float = DIFFERENCE_LIMIT_DEG,
 ) -> list[FileReport]:
     """Write the network's files and their manifest to the folder `output`, and report on each file.
@@ -46,6 +59,7 @@ def export_model(
     Args:
         views: uint8 [n, 112, 176]. The last quarter is kept from the quantiser, to check the files on.
         prior: What the manifest's prior is to say. Whatever it leaves out is as Foveal's own.
+        integer_only: Also write a graph for accelerators, with no float operator and a batch of one.
         limit_deg: The largest mean difference from PyTorch, in optical axis or gaze, that a file may have.
 
     Raises:
@@ -70,13 +84,17 @@ def export_model(
     networks = {"int8": quantise(folded, *_batch(fitting))}
     if not int8_only:
         networks["float"] = folded
+    integer_scales = None
+    if integer_only:
+        networks["integer"], integer_scales = quantise_wholly(folded, *_batch(fitting))
 
     try:
         with tempfile.TemporaryDirectory() as temporary:
             trial = Path(temporary)
-            model = _write(network, networks, stated_prior, trial)
+            model = _write(network, networks, stated_prior, trial, integer_scales)
             reports = [measure(model, *variant, held_out, reference_rows) for variant in model.variants]
             _require_parity(reports, limit_deg)
+            (trial / VECTORS_NAME).write_text(vectors_json(model), encoding="utf-8")
             _install(trial, output)
     except OSError as error:
         raise FovealError(f"cannot write the model to {output}: {error.strerror}") from error
@@ -88,13 +106,20 @@ def write_float_model(network: EyeNetwork, folder: Path) -> None:
     _write(network, {"float": fold(network)}, Prior(), folder)
 
 
-def _write(network: EyeNetwork, by_precision: dict[str, FoldedNetwork], prior: Prior, folder: Path) -> Model:
+def _write(
+    network: EyeNetwork,
+    by_precision: dict[str, FoldedNetwork],
+    prior: Prior,
+    folder: Path,
+    integer_scales: IntegerScales | None = None,
+) -> Model:
+    description = describe(weights_id(network), network.trained_on, asdict(network.shape), integer_scales)
     names = []
     for precision, folded in by_precision.items():
         for backend, write in _WRITERS.items():
             names.append(file_name(backend, precision))
-            (folder / names[-1]).write_bytes(write(folded, network.shape.face_patch_px))
-    write_manifest(folder, weights_id(network), prior, network.trained_on, names, asdict(network.shape))
+            (folder / names[-1]).write_bytes(write(folded, {METADATA_KEY: json.dumps(description)}))
+    write_manifest(folder, description, prior, names)
     return Model.open(folder)
 
 
@@ -147,7 +172,7 @@ def _install(trial: Path, output: Path) -> None:
         staged = Path(temporary)
         for path in trial.iterdir():
             shutil.copyfile(path, staged / path.name)
-        for name in [*network_names, MANIFEST_NAME]:
+        for name in [*network_names, VECTORS_NAME, MANIFEST_NAME]:
             if (staged / name).exists():
                 (staged / name).replace(output / name)
             else:

@@ -49,11 +49,17 @@ class Layer:
 
 
 class FoldedNetwork(NamedTuple):
-    """Two encoders, and the head that reads their `join`."""
+    """Two encoders, and the head that reads their `join`.
+
+    Attributes:
+        patch_step: The patches are whole multiples of it, on both sides of zero. None is float.
+    """
 
     eye: list[Layer]
     face: list[Layer]
     head: list[Layer]
+    face_patch_px: tuple[int, int]
+    patch_step: float | None = None
 
 
 def run_layers(layers: list[Layer], inputs: Tensor) -> Tensor:
@@ -78,6 +84,7 @@ def fold(network: EyeNetwork) -> FoldedNetwork:
         _fold_chain("eye", network.eye, network.shape.eye_patch_px),
         _fold_chain("face", network.face, network.shape.face_patch_px),
         head,
+        network.shape.face_patch_px,
     )
 
 

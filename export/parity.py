@@ -61,9 +61,9 @@ def measure(
 
 
 def table(reports: list[FileReport]) -> str:
-    lines = [f"{'file':<14}{'size, kB':>10}{'latency, ms':>13}{'axis, deg':>11}{'gaze, deg':>11}"]
+    lines = [f"{'file':<16}{'size, kB':>10}{'latency, ms':>13}{'axis, deg':>11}{'gaze, deg':>11}"]
     lines += [
-        f"{report.name:<14}{report.size_bytes / 1000:>10.0f}{report.latency_ms:>13.3f}"
+        f"{report.name:<16}{report.size_bytes / 1000:>10.0f}{report.latency_ms:>13.3f}"
         f"{report.axis_deg:>11.3f}{report.gaze_deg:>11.3f}"
         for report in reports
     ]

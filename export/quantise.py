@@ -1,7 +1,7 @@
 """Post-training quantisation, done once so that the TFLite and ONNX files hold the same integers.
 
-Each encoder's first layer stays in float, so that the patches' rare large values need no range.
-So does the last layer, whose outputs would otherwise move in steps of about 0.4 degrees.
+Unless the graph must be integer-only, each encoder's first layer stays in float, so that the patches' rare
+large values need no range. So does the last layer, whose gaze would otherwise move in steps of 0.4 degrees.
 """
 
 from collections.abc import Callable, Iterable
@@ -12,6 +12,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from tqdm import tqdm
 
+from ..device.vision import columns
+from ..device.vision.integer_network import PATCH_ZERO_LEVEL, IntegerScales
 from .layers import ACTIVATION_STEPS, FoldedNetwork, Layer, join, run_layers
 from .parity import angular_difference_deg
 
@@ -26,12 +28,29 @@ _DAMPING = 0.05
 # Keeps a dead layer's step above zero, and a dead channel's bias within 32 bits.
 _SMALLEST_RANGE = 1e-3
 _LARGEST_BIAS_STEPS = 2**24
+# Patches have a spread of 1, and only a glint on a flat face lies further out than this.
+_PATCH_RANGE = 6.0
+# Room on each side of an output's range, as a share of it, for values that these views lack.
+_OUTPUT_MARGIN = 0.05
+# No view need show a shut, missing or unclear eye, or a turned head, and the tracker must still be told.
+_LEAST_RANGES = (
+    (columns.AXIS_DEG, (-30, 30)),
+    (columns.GAZE_DEG, (-30, 30)),
+    (columns.AXIS_LOG_SIGMA, columns.LOG_SIGMA_LIMITS),
+    (columns.GAZE_LOG_SIGMA, columns.LOG_SIGMA_LIMITS),
+    (columns.EYE_OFFSET_PX, (-20, 20)),
+    (columns.OPENNESS, (0, 1.5)),
+    (columns.PRESENCE_LOGIT, (-2, 2)),
+    (columns.HEAD_DEG, (-55, 55)),
+)
 # Bounds the memory that unfolded patches take.
 _CHUNK_SIDES = 64
 
 
 @torch.no_grad()
-def quantise(network: FoldedNetwork, eyes: Tensor, faces: Tensor) -> FoldedNetwork:
+def quantise(
+    network: FoldedNetwork, eyes: Tensor, faces: Tensor, patch_step: float | None = None
+) -> FoldedNetwork:
     """Fit 8-bit activations and integer weights to [2n, 1, height, width] patches, sides alternating."""
     eye_codes, face_codes = run_layers(network.eye, eyes), run_layers(network.face, faces)
     joined = join(eye_codes, face_codes)
@@ -40,17 +59,52 @@ def quantise(network: FoldedNetwork, eyes: Tensor, faces: Tensor) -> FoldedNetwo
     def head_cost(joined: Tensor) -> float:
         return _cost_deg(run_layers(network.head, joined), exact)
 
+    def rough(patches: Tensor) -> Tensor:
+        if patch_step is None:
+            return patches
+        return (patches / patch_step).round().clamp(-PATCH_ZERO_LEVEL, PATCH_ZERO_LEVEL - 1) * patch_step
+
     # Integers can be joined only if they share a step.
     joined_step = _best_step(joined, head_cost)
     eye_steps = _output_steps(network.eye, eyes, lambda codes: head_cost(join(codes, face_codes)))
     face_steps = _output_steps(network.face, faces, lambda codes: head_cost(join(eye_codes, codes)))
     head_steps = _output_steps(network.head, joined, lambda outputs: _cost_deg(outputs, exact))
 
-    eye, rough_eye_codes = _round_chain(network.eye, [None, *eye_steps, joined_step], eyes, eyes)
-    face, rough_face_codes = _round_chain(network.face, [None, *face_steps, joined_step], faces, faces)
+    eye, rough_eye_codes = _round_chain(network.eye, [patch_step, *eye_steps, joined_step], eyes, rough(eyes))
+    face, rough_face_codes = _round_chain(
+        network.face, [patch_step, *face_steps, joined_step], faces, rough(faces)
+    )
     rough_joined = join(rough_eye_codes, rough_face_codes)
     head, _ = _round_chain(network.head, [joined_step, *head_steps, None], joined, rough_joined)
-    return FoldedNetwork(eye, face, head)
+    return network._replace(eye=eye, face=face, head=head, patch_step=patch_step)
+
+
+@torch.no_grad()
+def quantise_wholly(
+    network: FoldedNetwork, eyes: Tensor, faces: Tensor
+) -> tuple[FoldedNetwork, IntegerScales]:
+    """With no float left. Each output is shifted and scaled to fill the 256 levels by itself."""
+    patch_step = _PATCH_RANGE / PATCH_ZERO_LEVEL
+    network = quantise(network, eyes, faces, patch_step)
+    *hidden_layers, last = network.head
+    hidden = run_layers(hidden_layers, join(run_layers(network.eye, eyes), run_layers(network.face, faces)))
+    lows, highs = last(hidden).flatten(1).aminmax(dim=0)
+    for column, (low, high) in _LEAST_RANGES:
+        lows[column], highs[column] = lows[column].clamp(max=low), highs[column].clamp(min=high)
+    margins = (highs - lows).clamp(min=_SMALLEST_RANGE) * _OUTPUT_MARGIN
+    lows, steps = lows - margins, (highs - lows + 2 * margins) / ACTIVATION_STEPS
+
+    # The outputs share a tensor with the eye's code, and so its step.
+    code_step, hidden_step = network.eye[-1].output_step, hidden_layers[-1].output_step
+    assert code_step is not None
+    gains = code_step / steps
+    last = replace(
+        last, kernel=last.kernel * gains.reshape(-1, 1, 1, 1), bias=(last.bias - lows) * gains, relu=True
+    )
+    (last,), _ = _round_chain([last], [hidden_step, code_step], hidden, hidden)
+    width = len(network.eye[-1].kernel)
+    scales = IntegerScales(patch_step, lows.tolist() + [0.0] * width, steps.tolist() + [code_step] * width)
+    return network._replace(head=[*hidden_layers, last]), scales
 
 
 def _progress(layers: list[Layer], label: str) -> Iterable[Layer]:

@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -16,10 +15,11 @@ from ..calibration.geometry import Lens, direction_of, unit
 from ..common.arrays import Array
 from ..common.errors import FovealError
 from ..common.files import whole_file
-from ..device.normalise import EYE_SEPARATION_PX, VIEW_EYES_PX, VirtualCamera
+from ..device.normalise import EYE_SEPARATION_PX, VIEW_EYES_PX
 from ..device.sources import read_frame
 from ..device.vision import columns
 from ..device.vision.face import FaceFinder
+from .data.cutting import cut_out
 from .data.provenance import Origin, write_origins
 from .data.shards import FRAMES_PER_PERSON, PHOTOGRAPHS_PATTERN, LabelledImage, read_labels, write_shard
 from .data.shots import OWN_LINE_SIGNS, aim
@@ -36,8 +36,6 @@ _AT_ONCE = 64
 _FOCAL_LENGTH = 11.5
 # Fewer pixels between the eyes than a poor webcam has teach nothing.
 _MIN_SEPARATION_PX = 44
-# Room to be mis-aimed in, in pixels of the view.
-_MARGIN_PX = 12
 _SETTLING_PASSES = 2
 _AIM_ERRORS_PX = (0.8, 0.5)
 _MIN_PRESENCE_LOGIT = 1.0
@@ -148,15 +146,8 @@ def _crop(finder: FaceFinder, path: Path) -> LabelledImage | None:
     separation_px = math.dist(*face.eyes_px)
     if separation_px < _MIN_SEPARATION_PX:
         return None
-    centre_px = face.eyes_px.mean(0)
-    camera = VirtualCamera.aimed_at(face.eyes_px, Lens(_FOCAL_LENGTH * separation_px, *centre_px))
-    pixels, corner_px = camera.grey_crop(frame, _MARGIN_PX)
-    scale = min(EYE_SEPARATION_PX / separation_px, 1)
-    pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    eyes_px = (face.eyes_px - corner_px + 0.5) * scale - 0.5
-    return LabelledImage.of_crop(
-        pixels, Lens(_FOCAL_LENGTH * separation_px * scale, *eyes_px.mean(0)), eyes_px
-    )
+    lens = Lens(_FOCAL_LENGTH * separation_px, *face.eyes_px.mean(0))
+    return LabelledImage.of_crop(*cut_out(frame, face.eyes_px, lens, min(separation_px, EYE_SEPARATION_PX)))
 
 
 def _claim(output: Path, identity: dict[str, object]) -> None:

@@ -6,11 +6,14 @@ A runtime is imported only when it is asked for, since each adds to the time to 
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
+
+import numpy as np
 
 from ...common.arrays import Array
 from ...common.errors import FovealError, how_to_install
 from ..normalise import FACE_PATCH_SIZE_PX, network_inputs
+from .integer_network import INTEGER_INPUTS, INTEGER_OUTPUTS, RunLevels
 from .litert import open_interpreter
 
 Invoke = Callable[[Array, Array], Array]
@@ -52,19 +55,7 @@ def load_tflite(content: bytes, threads: int = 1) -> Invoke:
 
 
 def load_onnx(content: bytes, threads: int = 1) -> Invoke:
-    # onnxruntime reports usage unless this is set before it is imported. Import it nowhere else.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    try:
-        import onnxruntime
-    except ImportError as error:
-        raise FovealError(f"The onnx backend needs onnxruntime. {how_to_install('onnx')}") from error
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    # Spinning workers would hold their cores through the wait for the next frame.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-    output_names = [OUTPUT]
+    session, output_names = _onnx_session(content, threads), [OUTPUT]
 
     def run(eyes: Array, faces: Array) -> Array:
         return cast(Array, session.run(output_names, {EYES_INPUT: eyes, FACES_INPUT: faces})[0])
@@ -72,4 +63,44 @@ def load_onnx(content: bytes, threads: int = 1) -> Invoke:
     return run
 
 
+def load_integer_tflite(content: bytes, threads: int = 1) -> RunLevels:
+    signature = open_interpreter(content, threads).get_signature_runner()
+
+    def run(levels: list[Array]) -> Array:
+        # Flipping the top bit is the shift by 128 between uint8 and int8.
+        patches = [(each ^ 128).view(np.int8)[None, ..., None] for each in levels]
+        outputs = signature(**dict(zip(INTEGER_INPUTS, patches, strict=True)))
+        return np.array([outputs[name].ravel() for name in INTEGER_OUTPUTS]).view(np.uint8) ^ 128
+
+    return run
+
+
+def load_integer_onnx(content: bytes, threads: int = 1) -> RunLevels:
+    session = _onnx_session(content, threads)
+
+    def run(levels: list[Array]) -> Array:
+        patches = {name: each[None, None] for name, each in zip(INTEGER_INPUTS, levels, strict=True)}
+        return np.array([row.ravel() for row in session.run(INTEGER_OUTPUTS, patches)])
+
+    return run
+
+
+def _onnx_session(content: bytes, threads: int) -> Any:
+    # onnxruntime reports usage unless this is set before it is imported. Import it nowhere else.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    try:
+        import onnxruntime
+    except ImportError as error:
+        raise FovealError(f"The onnx backend needs onnxruntime. {how_to_install('onnx')}") from error
+    # On Windows it ignores that variable, and writes to the system's event tracing.
+    onnxruntime.disable_telemetry_events()
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Spinning workers would hold their cores through the wait for the next frame.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+
+
 BACKENDS = {"tflite": load_tflite, "onnx": load_onnx}
+INTEGER_BACKENDS = {"tflite": load_integer_tflite, "onnx": load_integer_onnx}

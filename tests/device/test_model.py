@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from rendered_person import SETUP, pictures
 from foveal.calibration.prior import Prior
 from foveal.common.errors import FovealError
 from foveal.device import Tracker
-from foveal.device.model import FORMAT_VERSION, Model, write_manifest
+from foveal.device.model import FORMAT_VERSION, Model, describe, write_manifest
 from foveal.device.vision import columns
 from foveal.device.vision.eye_region import view_of_region
 
@@ -24,9 +25,8 @@ def folder(tmp_path):
     names = ["int8.tflite", "int8.onnx"]
     for name in names:
         (tmp_path / name).write_bytes(b"not a network" * 10)
-    write_manifest(
-        tmp_path, "0123abcd", PRIOR, [{"commercial_use": "allowed"}], names, {"face_patch_px": (44, 28)}
-    )
+    description = describe("0123abcd", [{"commercial_use": "allowed"}], {"face_patch_px": (44, 28)})
+    write_manifest(tmp_path, description, PRIOR, names)
     return tmp_path
 
 
@@ -111,6 +111,14 @@ def test_without_onnxruntime_the_extra_is_named(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(FovealError, match=r'pip install -e "\.\[onnx\]"'):
         Model.open(folder).load("onnx")
+
+
+def test_telemetry_is_switched_off_for_windows_too_before_any_session(folder, monkeypatch):
+    runtime = Mock()
+    monkeypatch.setitem(sys.modules, "onnxruntime", runtime)
+    Model.open(folder).load("onnx")
+    calls = [name for name, *_ in runtime.method_calls]
+    assert (calls[0], calls[-1]) == ("disable_telemetry_events", "InferenceSession")
 
 
 def test_importing_loads_no_runtime():

@@ -141,7 +141,13 @@ def test_exporting_again_replaces_only_the_model(make_network, views, tmp_path):
     export_model(make_network(), views, tmp_path, PRIOR)
     (tmp_path / "notes.txt").write_text("mine")
     export_model(make_network(seed=1), views, tmp_path, PRIOR, int8_only=True)
-    assert set(contents(tmp_path)) == {"int8.onnx", "int8.tflite", "manifest.json", "notes.txt"}
+    assert set(contents(tmp_path)) == {
+        "int8.onnx",
+        "int8.tflite",
+        "manifest.json",
+        "vectors.json",
+        "notes.txt",
+    }
     model = Model.open(tmp_path)
     assert model.weights_id == weights_id(make_network(seed=1))
     assert np.isfinite(rows_of(model.load(), views[:1])).all()

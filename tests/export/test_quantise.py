@@ -12,7 +12,7 @@ def run(network, eyes, faces):
 
 def test_only_the_first_and_last_layers_stay_in_float(make_network, patches):
     network = quantise(fold(make_network()), *patches)
-    layers = [layer for chain in network for layer in chain]
+    layers = [layer for chain in (network.eye, network.face, network.head) for layer in chain]
     assert [layer.name for layer in layers if layer.kernel_steps is None] == ["eye0", "face0", "head2"]
     assert [layer.name for layer in layers if layer.output_step is None] == ["head2"]
 

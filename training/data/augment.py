@@ -16,6 +16,10 @@ from .shots import Shots, Truth
 from .views import view_pixels, warp
 
 _NO_FACE_SHARE = 0.015
+# Blurred until the iris is lost, an eye counts as absent. The uncertainty alone would not say so: a guess
+# from the head's direction is too often near enough.
+_OUT_OF_FOCUS_SHARE = 0.02
+_IRIS_LOST_SCALES, _IRIS_KEPT_SCALES = (0.05, 0.1), (0.16, 0.35)
 # How often fingers come, and how far from an eye: over it, or on the chin or the cheek.
 _HANDS = ((0.06, 30.0), (0.22, 85.0))
 _CHEEK_ROWS = slice(60, 80)
@@ -51,7 +55,7 @@ class _Chance:
 
 @torch.no_grad()
 def augment(shots: Shots) -> tuple[Tensor, Truth]:
-    """The views, and their truth, in which an eye that was covered is no longer present."""
+    """The views, and their truth, in which an eye that was covered or blurred away is no longer present."""
     chance = _Chance(shots.seed, shots.pictures.device)
     views, present = warp(shots.pictures, shots.view_to_picture), shots.truth.present.clone()
     people = len(views) - shots.photograph_count
@@ -62,6 +66,8 @@ def augment(shots: Shots) -> tuple[Tensor, Truth]:
             present[chosen] *= ~covered
     if chosen := chance.some(_NO_FACE_SHARE, people):
         views[chosen], present[chosen] = _clutter(chance, len(chosen)), 0
+    if chosen := chance.some(_OUT_OF_FOCUS_SHARE, len(views)):
+        views[chosen], present[chosen] = _defocus(chance, views[chosen], _IRIS_LOST_SCALES), 0
     # Renders have been through a model of a webcam already.
     chance.spoil(views[people:], 0.5, _cheapen)
     for share, fault in ((0.25, _soften), (0.03, _defocus), (0.5, _shade), (0.2, _glare)):
@@ -115,9 +121,8 @@ def _soften(chance: _Chance, views: Tensor) -> Tensor:
     return views.lerp(_enlarged(_shrunk(views, 0.5)), chance.uniform(0.1, 1, len(views)))
 
 
-def _defocus(chance: _Chance, views: Tensor) -> Tensor:
-    """So badly that the iris is lost, and the network must learn to say so."""
-    return _enlarged(_shrunk(views, chance.host.uniform(0.08, 0.35)), "bicubic")
+def _defocus(chance: _Chance, views: Tensor, scales: tuple[float, float] = _IRIS_KEPT_SCALES) -> Tensor:
+    return _enlarged(_shrunk(views, chance.host.uniform(*scales)), "bicubic")
 
 
 def _shade(chance: _Chance, views: Tensor) -> Tensor:
