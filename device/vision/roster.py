@@ -13,6 +13,8 @@ _LOOK_EVERY_S = 0.1
 _INERT_S = 0.8
 # Real faces were seen to keep still for under 2 s. One with nothing else against it gets far longer.
 _INERT_ALONE_S = 10.0
+# A paralysed user may stare for long. A picture that a shadow once crossed must not live for ever.
+_INERT_AFTER_MOVING_S = 60.0
 # In units of the eyes' separation.
 _SAME_PLACE_WITHIN = 0.7
 _SAME_SIZE_FACTOR = 1.2
@@ -54,7 +56,7 @@ class SeenFace:
         if liveness.moved_s is None:
             inert = time_s - liveness.found_s >= self.grace_s
         else:
-            inert = time_s - liveness.moved_s > _INERT_ALONE_S
+            inert = time_s - liveness.moved_s > _INERT_AFTER_MOVING_S
         return Reason.NO_FACE if inert else None
 
     def is_sized_like(self, eyes_px: Array) -> bool:
