@@ -73,6 +73,7 @@ class _Sitting:
         self._pipeline, self._trials, self._frame = Pipeline(SETUP.screen_mm), TrialKeeper(), 0
         self._points: list[Point | None] = []
         self.drift = (0.0, 0.0)
+        self.on_target_after_onset: list[bool] = []
 
     @property
     def now_s(self) -> float:
@@ -102,10 +103,12 @@ class _Sitting:
         yield from self._trials.start(start)
         for until_s, preference in ((effect.onset_s, 0.5), (TRIAL_S, effect.preference)):
             while (left_s := start.time_s + until_s - self.now_s) > 0.5 / RATE_HZ:
-                spots = _SPOTS[side if self._random.random() < preference else other]
+                on_target = self._random.random() < preference
+                spots = _SPOTS[side if on_target else other]
                 yield from self.look(
                     spots[self._random.integers(2)], min(self._random.uniform(*_LOOK_S), left_s)
                 )
+                self.on_target_after_onset += [on_target] * len(self._points) * (until_s == TRIAL_S)
         yield from self._trials.end(TrialEnd(self.now_s))
 
     def finish(self) -> list[Message]:
@@ -114,8 +117,11 @@ class _Sitting:
 
 def record_participant(
     path: Path, eyes: Eyes, random: Generator, effect: Effect, trial_count: int = 24, drifts: bool = False
-) -> None:
-    """A validation, then blocks of trials with a check after each. A drift sets in during the first block."""
+) -> float:
+    """A validation, then blocks of trials with a check after each. A drift sets in during the first block.
+
+    Returns the share of the time after the onset that the target really got, as chance had it.
+    """
     name, sitting = path.stem, _Sitting(eyes, random)
     own = Effect(effect.preference + random.normal(0, 0.03), effect.onset_s + random.normal(0, 0.04))
 
@@ -148,6 +154,7 @@ def record_participant(
     with closing(RecordingFile(path)) as file:
         for message in messages():
             file.write(message)
+    return float(np.mean(sitting.on_target_after_onset))
 
 
 def draw_stimuli(folder: Path) -> None:

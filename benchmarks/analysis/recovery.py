@@ -30,21 +30,25 @@ def measure_recovery(studio: Studio, people: int, folder: Path) -> Iterator[str]
     planted = Effect()
     effects = {folder / "rendered-planted": planted, folder / "rendered-null": NO_EFFECT}
     for study in effects:
-        study.mkdir(parents=True)
+        study.mkdir(parents=True, exist_ok=True)
+        for earlier in study.glob("p[0-9][0-9].csv"):
+            earlier.unlink()
         draw_stimuli(study)
+    shares: dict[Path, list[float]] = {study: [] for study in effects}
     drifting = min(_DRIFTING, people - 1)
     for index in tqdm(range(people), unit="person", disable=None, leave=False):
         # Training draws its people from seeds of two numbers.
         random = np.random.default_rng([0, index, 17])
         sit_down = _rendered_person(studio, random)
         for study, effect in effects.items():
-            record_participant(
-                study / f"p{index + 1:02}.csv", sit_down(), random, effect, drifts=index == drifting
-            )
+            path, drifts = study / f"p{index + 1:02}.csv", index == drifting
+            share = record_participant(path, sit_down(), random, effect, drifts=drifts)
+            shares[study] += [] if drifts else [share]
     for study, effect in effects.items():
         done = analyse(study, study / "analysis", Choices())
         truth = f"{effect.preference:.0%} from {effect.onset_s:g} s" if effect is planted else "no preference"
         yield f"{study.name}: planted are {truth}, and a drift in p{drifting + 1:02}."
+        yield f"  The others really gave the target {np.mean(shares[study]):.1%} of that time."
         yield from (f"  {line}" for line in (summary(done.study), *sentences(done.result), *done.cautions))
 
 

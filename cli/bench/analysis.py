@@ -7,7 +7,7 @@ import click
 from ..options import needs_extra, sources_option
 from .options import output_option
 
-_people_option = click.option("--people", type=click.IntRange(1, 99), default=20, show_default=True)
+_people_option = click.option("--people", type=click.IntRange(2, 99), default=20, show_default=True)
 _HOURS = click.FloatRange(0.001, 24)
 
 
