@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from pathlib import PureWindowsPath
 from typing import Any
 
 from ...calibration.geometry import Setup
 from ...calibration.quality import Measures
+from ...calibration.store import SUFFIX
 from ...common.plane import Point
 
 # A new profile is in use once its run ends, but the status that says so waits for the daemon's next tick.
@@ -81,7 +83,7 @@ class History:
         stored = status["profile"]
         made_s, validation = stored.get("time_unix_s"), stored.get("validation")
         profile = ProfileInUse(
-            stored.get("name") and str(stored["name"]),
+            _short_name(stored.get("name")),
             made_s and datetime.fromtimestamp(made_s, UTC).timestamp(),
             bool(stored["calibrated"]),
             validation and _measures(validation),
@@ -114,7 +116,7 @@ class History:
             float(result["time_s"]),
             after["mean"] and _measures(after["mean"]),
             scores,
-            result.get("profile") and str(result["profile"]),
+            _short_name(result.get("profile")),
             result.get("mode") == "check",
             bool(result["passed"]),
             result.get("failure") and str(result["failure"]),
@@ -140,6 +142,11 @@ class History:
 
 
 _SETUP_FIELDS = frozenset(Setup.__dataclass_fields__)
+
+
+def _short_name(name: str | None) -> str | None:
+    """A profile may have been given by its path, whose folders do not belong in a page or a data set."""
+    return name and PureWindowsPath(name).name.removesuffix(SUFFIX)
 
 
 def _measures(stored: dict[str, Any]) -> Measures:

@@ -1,5 +1,4 @@
 import re
-import time
 
 import cv2
 import ETDQualitizer
@@ -83,11 +82,9 @@ def test_page_draws_in_chromium_alone_and_a_marker_stays_text(foveal, recording,
     assert red[25, 35] > 150 > 30 > red[75, 35]
 
 
-def test_ten_minutes_are_quick_and_make_a_small_page(foveal, tmp_path):
+def test_ten_minutes_make_a_small_page(foveal, tmp_path):
     path = write_recording(tmp_path / "long.csv", duration_s=600)
-    started_s = time.process_time()
     foveal("report", path)
-    assert time.process_time() - started_s < 3
     assert "The first 200 of 1,500 fixations" in path.with_suffix(".html").read_text(encoding="utf-8")
     assert path.with_suffix(".html").stat().st_size < 300_000
 

@@ -78,7 +78,12 @@ def test_each_span_has_the_calibration_that_was_in_force(report, bids):
 
 
 def test_warnings_and_failures_are_passed_on(report, bids):
-    script = Script("p01").look(0.5, 0.5, 2).run("p02", 9.0, passed=False).status(warnings=["<b>Odd frames."])
+    script = (
+        Script("/home/me/p01.foveal")
+        .look(0.5, 0.5, 2)
+        .run("p02", 9.0, passed=False)
+        .status(warnings=["<b>Odd frames."])
+    )
     script.look(0.5, 0.5, 2).check(6.5)
     printed, sidecar, _ = bids(script)
     for text in (report(script), printed, " ".join(sidecar["FovealWarnings"])):
