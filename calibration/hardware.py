@@ -22,12 +22,14 @@ class Hardware:
     Attributes:
         listed_screen_mm: The screen's size as the system listed it, if it was among those listed.
         screen_px: The screen's size as the calibration page's browser gave it.
+        screen_assumed: Nobody knew the screen's size, so the profile's is a guess.
     """
 
     camera_name: str | None = None
     frame_px: tuple[_Pixels, _Pixels] | None = None
     listed_screen_mm: tuple[Side, Side] | None = None
     screen_px: tuple[Side, Side] | None = None
+    screen_assumed: bool = False
 
 
 def find_size(wanted: Sequence[float], sizes: Sequence[Size]) -> Size | None:

@@ -27,6 +27,8 @@ def choose_setup(
     """`given` holds the fields of `Setup` that the user has set, by a flag or in a file."""
     setup = profile.setup if profile else Setup((listed_screens_mm or [LAPTOP_SCREEN_MM])[0])
     origin: ScreenOrigin = "profile" if profile else "system" if listed_screens_mm else "assumed"
+    if profile and profile.hardware.screen_assumed:
+        origin = "assumed"
     from_camera = {} if camera_fov_deg is None else {"fov_deg": camera_fov_deg}
     return SetupChoice(
         replace(setup, **{**from_camera, **given}), "settings" if "screen_mm" in given else origin

@@ -127,9 +127,9 @@ def _calibrate_from(targets: Path, mode: str, flags: dict[str, Any]) -> None:
     try:
         if video:
             found = calibrate_from_video(
-                tracker, Video(video, *turn), read_dot_log(targets, screen_px), plan, delay_s
+                tracker, Video(video, *turn), read_dot_log(targets, screen_px), plan, delay_s, screen_assumed
             )
-            describe_video_result(found, screen_assumed)
+            describe_video_result(found)
             result = found.fit
         else:
             result = tracker.calibrate(pictures(), mode, eye=eye, keep_if_worse=keep_if_worse)

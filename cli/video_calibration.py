@@ -38,9 +38,7 @@ def video_options(command: Command) -> Command:
     return command
 
 
-def describe_video_result(result: "VideoResult", screen_assumed: bool) -> None:
-    from ..device.offline.video_calibration import ASSUMED_SCREEN
-
+def describe_video_result(result: "VideoResult") -> None:
     click.echo(f"The eyes follow the log {result.delay_s:.2f} s after its times.")
     if result.quality:
         scored = "held-out dots" if result.fit else "the dots"
@@ -48,7 +46,7 @@ def describe_video_result(result: "VideoResult", screen_assumed: bool) -> None:
             f"Accuracy on {scored}: {result.quality.mean.accuracy_deg:.1f} degrees, "
             f"or {result.error_share:.1%} of the screen's diagonal."
         )
-    for warning in (*result.warnings, *[ASSUMED_SCREEN] * screen_assumed):
+    for warning in result.warnings:
         click.echo(f"Warning: {warning}", err=True)
 
 

@@ -17,7 +17,7 @@ from ..tracker import Tracker
 from .batch_manifest import Job, read_trial_log
 from .dot_log import read_dot_log
 from .gaze_table import Outputs, track_source
-from .video_calibration import ASSUMED_SCREEN, Video, assumed_screen_mm, calibrate_from_video
+from .video_calibration import Video, assumed_screen_mm, calibrate_from_video
 
 # How long eyes usually take to reach a dot that has jumped, and how far they trail one that glides.
 _REACTION_S, _PURSUIT_LAG_S = 0.25, 0.1
@@ -57,10 +57,10 @@ def run_job(job: Job, output: Path) -> Outcome:
     setup = Setup(**{"screen_mm": assumed_screen_mm(recipe.screen_px), **recipe.setup})
     tracker = Tracker(setup=setup, **recipe.network)
     result = calibrate_from_video(
-        tracker, Video(job.video, recipe.rotate, recipe.flip), log, plan, recipe.delay_s
+        tracker, Video(job.video, recipe.rotate, recipe.flip), log, plan, recipe.delay_s, screen_assumed
     )
     assert result.fit is not None
-    warnings = [*result.warnings, *[ASSUMED_SCREEN] * screen_assumed]
+    warnings = list(result.warnings)
     offset_s = recipe.trial_offset_s
     if offset_s is None:
         reaction_s = _PURSUIT_LAG_S if result.moving else _REACTION_S
@@ -81,7 +81,7 @@ def run_job(job: Job, output: Path) -> Outcome:
             warn=warnings.append,
         )
         with closing(RecordingFile(finished)) as file:
-            for message in _completed(read_recording(tracked), trials, offset_s, screen_assumed):
+            for message in _with_trials(read_recording(tracked), trials, offset_s):
                 file.write(message)
         result.fit.profile.save(profile_path(output, name))
         finished.replace(recording_path(output, name))
@@ -100,17 +100,13 @@ def run_job(job: Job, output: Path) -> Outcome:
     )
 
 
-def _completed(
+def _with_trials(
     messages: Iterator[Message],
     trials: Sequence[tuple[TrialStart, TrialEnd]],
     offset_s: float,
-    screen_assumed: bool,
 ) -> Iterator[Message]:
-    """With what tracking cannot know: the trials, and that the profile's screen is only a guess."""
     keeper = TrialKeeper()
     for message in messages:
-        if isinstance(message, Notice) and message.type == "status" and screen_assumed:
-            message.body["screen"]["origin"] = "assumed"
         if isinstance(message, Notice) and message.type == "end":
             for start, end in trials:
                 yield from keeper.start(replace(start, time_s=round(start.time_s + offset_s, 6)))

@@ -42,7 +42,7 @@ _LEAVING_S = 0.05
 _DOT_FOLDS, _PATH_FOLDS = 9, 5
 _MIN_DOTS_TO_HOLD_OUT = 3
 _MIN_SHARE_COVERED = 0.4
-ASSUMED_SCREEN = (
+_ASSUMED_SCREEN = (
     "The screen's size was assumed to be a laptop's, so degrees are rough, and too few if it is larger."
 )
 
@@ -94,7 +94,12 @@ def assumed_screen_mm(screen_px: Size | None) -> Size:
 
 
 def calibrate_from_video(
-    tracker: Tracker, video: Video, log: DotLog, plan: Plan, rough_delay_s: float | None = None
+    tracker: Tracker,
+    video: Video,
+    log: DotLog,
+    plan: Plan,
+    rough_delay_s: float | None = None,
+    screen_assumed: bool = False,
 ) -> VideoResult:
     """As `Tracker.calibrate` does for stills, by the plan's mode, eye and limits."""
     if not math.isfinite(rough_delay_s or 0):
@@ -124,6 +129,11 @@ def calibrate_from_video(
     fitted = _cropped(video, {target: _spread(frames) for target, frames in steady.items()})
     pairs = ((frame, target) for target, frames in fitted.items() for frame in frames)
     fit = tracker.fit(pairs, plan.mode, eye=plan.eye, keep_if_worse=plan.keep_if_worse)
+    if screen_assumed:
+        hardware = replace(fit.profile.hardware, screen_assumed=True)
+        fit = replace(fit, profile=replace(fit.profile, hardware=hardware))
+        tracker.use(fit.profile, setup)
+        result.warnings.append(_ASSUMED_SCREEN)
     if len(fitted) < _MIN_DOTS_TO_HOLD_OUT:
         return replace(
             result, fit=fit, warnings=[*result.warnings, "There are too few dots to measure accuracy."]

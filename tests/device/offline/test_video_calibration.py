@@ -9,6 +9,7 @@ from rendered_person import FRAME_PX, RenderedPerson
 
 from foveal.calibration.profile import Profile
 from foveal.calibration.routine.plan import LAYOUTS
+from foveal.calibration.setup_choice import choose_setup
 from foveal.cli.main import main
 from foveal.device.analysis.take import load_take
 
@@ -64,7 +65,8 @@ def test_pixels_a_calendar_clock_and_an_unknown_screen(video, tmp_path):
     printed = calibrate("--from", log, "--video", video, "--screen-px", "1440x900").output
     assert figure("or {}%", printed) < 5
     assert "size was assumed" in printed
-    assert Profile.load("default").setup.screen_mm == (335, 209)
+    setup, origin = choose_setup({}, Profile.load("default"))
+    assert (setup.screen_mm, origin) == ((335, 209), "assumed")
 
 
 @pytest.mark.parametrize(
