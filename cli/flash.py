@@ -10,17 +10,37 @@ import click
 @click.option(
     "--on-screen", is_flag=True, help="Also show the page on the Pi's own screen, in place of its desktop."
 )
+@click.option(
+    "--usb-mouse", is_flag=True, help="Make the Pi a USB mouse that steers another computer by gaze."
+)
+@click.option(
+    "--screen-mm", metavar="WxH", help="The size of the screen that the camera is fixed to, such as 344x194."
+)
 @click.option("--dry-run", is_flag=True, help="Say what would change, and write nothing.")
-def command(boot_folder: Path, on_screen: bool, dry_run: bool) -> None:
+def command(
+    boot_folder: Path, on_screen: bool, usb_mouse: bool, screen_mm: str | None, dry_run: bool
+) -> None:
     """Put Foveal on a Raspberry Pi's new SD card.
 
     Write Raspberry Pi OS (64-bit) with Raspberry Pi Imager first. BOOT_FOLDER is where the card's
     partition `bootfs` is then mounted. Imager's settings are kept.
     """
+    from ..calibration.geometry import Setup
+    from ..common.plane import parse_size
     from ..device.daemon.settings import DEFAULT_PORT
     from ..device.pi.card import INSTALLER_ON_PI, CardChanges
 
-    changes = CardChanges.plan(boot_folder, on_screen)
+    if usb_mouse and screen_mm is None:
+        raise click.UsageError(
+            "A USB mouse cannot ask the screen for its size. Measure it, and give --screen-mm."
+        )
+    if usb_mouse and on_screen:
+        raise click.UsageError("Give either --usb-mouse or --on-screen: the camera watches one screen.")
+    try:
+        size_mm = None if screen_mm is None else Setup(parse_size(screen_mm)).screen_mm
+    except ValueError:
+        raise click.UsageError(f"--screen-mm must be like 344x194, not {screen_mm!r}.") from None
+    changes = CardChanges.plan(boot_folder, on_screen, usb_mouse, size_mm)
     if not dry_run:
         changes.apply()
     wrote, deleted = ("Would write", "Would delete") if dry_run else ("Wrote", "Deleted")
@@ -38,3 +58,7 @@ def command(boot_folder: Path, on_screen: bool, dry_run: bool) -> None:
         "Keep this address to yourself: its token is the Pi's password for gaze.\n"
         f"If the card has been booted before, run this on the Pi: sudo sh {INSTALLER_ON_PI}"
     )
+    if usb_mouse:
+        click.echo(
+            "Then join its USB port to the computer, and follow the cursor with your eyes to calibrate."
+        )

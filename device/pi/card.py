@@ -8,6 +8,8 @@ from typing import Self
 
 from ...common.errors import FovealError
 from ...common.files import whole_file
+from ...common.plane import Size
+from .boot_config import config_for
 from .user_data import UserData
 from .wheel import own_wheel
 
@@ -33,10 +35,18 @@ class CardChanges:
     token: str
 
     @classmethod
-    def plan(cls, boot: Path, on_screen: bool) -> Self:
+    def plan(
+        cls, boot: Path, on_screen: bool, usb_mouse: bool = False, screen_mm: Size | None = None
+    ) -> Self:
         _check_boot_partition(boot)
+        config = config_for(boot / "config.txt", usb_mouse)
         user_data, kit = UserData.read(boot / "user-data"), boot / "foveal"
         merged = user_data.with_command(FIRST_BOOT_COMMAND)
+        if usb_mouse and user_data.has_usb_gadget:
+            raise FovealError(
+                "The card is set to be a USB network, which needs the same port as the mouse. "
+                "Write it again with Imager's USB gadget mode off."
+            )
         if kit.is_symlink() or kit.is_file():
             raise FovealError(f"{kit} is in the way of Foveal's folder. Rename it.")
         wheel_name, wheel = own_wheel()
@@ -52,6 +62,9 @@ class CardChanges:
             **{path: None for path in kit.glob("foveal-*.whl") if path.name != wheel_name},
             kit / "token": f"{token}\n".encode(),
             kit / "on-screen": b"" if on_screen else None,
+            kit / "usb-mouse": b"" if usb_mouse else None,
+            kit / "screen-mm": screen_mm and "{:g}x{:g}\n".format(*screen_mm).encode(),
+            boot / "config.txt": config,
             # Last, so that a card which was pulled out early boots as it would have.
             boot / "user-data": merged.encode(),
         }

@@ -60,6 +60,11 @@ class UserData:
         label = name.partition(".")[0] if isinstance(name, str) else ""
         return label if re.fullmatch(r"[A-Za-z0-9-]{1,63}", label) else None
 
+    @property
+    def has_usb_gadget(self) -> bool:
+        board = self._settings.get("rpi")
+        return isinstance(board, dict) and board.get("enable_usb_gadget") is True
+
     def with_command(self, command: list[str]) -> str:
         """The text with `command` first in `runcmd`, where no `exit` or `reboot` can come before it."""
         commands = self._settings.get("runcmd") or []

@@ -110,3 +110,62 @@ def test_raw_device_and_image_file_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "is_block_device", lambda path: path == image)
     assert "raw device" in flash(image).output
     assert image.read_bytes() == b"image"
+
+
+MOUSE = ("--usb-mouse", "--screen-mm", "344x194")
+PERIPHERAL = "dtoverlay=dwc2,dr_mode=peripheral"
+
+
+@pytest.mark.usefixtures("small_wheel")
+@pytest.mark.parametrize(
+    "config",
+    [
+        b"",
+        b"[cm4]\notg_mode=1\n",
+        b"\xef\xbb\xbf[pi5]\r\narm_boost=1\r\n",
+        b"# Zo\xeb\n#" + PERIPHERAL.encode() + b"\n",
+    ],
+)
+def test_usb_mouse_is_added_to_config_once_for_every_model_and_taken_out_again(boot, config):
+    (boot / "config.txt").write_bytes(config)
+    assert flash(boot, *MOUSE).exit_code == 0
+    written = (boot / "config.txt").read_bytes()
+    assert written.startswith(config)
+    assert written.decode("latin-1").splitlines()[-3:] == ["[all]", "otg_mode=0", PERIPHERAL]
+    assert written.count(b"\r\n") in (0, written.count(b"\n"))
+    assert (boot / "foveal/screen-mm").read_text() == "344x194\n"
+    assert "up to date" in flash(boot, *MOUSE).output
+
+    assert (boot / "foveal/usb-mouse").exists()
+    flash(boot)
+    assert (boot / "config.txt").read_bytes() == config
+    assert not (boot / "foveal/usb-mouse").exists()
+
+
+@pytest.mark.usefixtures("small_wheel")
+def test_owners_lines_around_the_mouses_keep_their_meaning(boot):
+    (config := boot / "config.txt").write_bytes(b"[pi5]\na=1")
+    flash(boot, *MOUSE)
+    config.write_bytes(config.read_bytes() + b"b=2\n")
+    flash(boot)
+    assert config.read_bytes() == b"[pi5]\na=1\n[all]\nb=2\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "files", "cause"),
+    [
+        (MOUSE[:1], {}, "give --screen-mm"),
+        ((*MOUSE, "--on-screen"), {}, "either"),
+        ((*MOUSE[:2], "wide"), {}, "344x194"),
+        ((*MOUSE[:2], "34x19"), {}, "in mm"),
+        (MOUSE, {"config.txt": "[all]\n".encode("utf-16")}, "not plain text"),
+        (MOUSE, {"user-data": IMAGER + b"rpi:\n  enable_usb_gadget: true\n"}, "same port"),
+    ],
+)
+def test_usb_mouse_that_cannot_work_is_refused_untouched(boot, flags, files, cause):
+    for name, content in files.items():
+        (boot / name).write_bytes(content)
+    before, result = contents(boot), flash(boot, *flags)
+    assert result.exit_code
+    assert cause in result.output
+    assert contents(boot) == before

@@ -22,8 +22,9 @@ if_booted() {
     if [ -d /run/systemd/system ]; then systemctl "$@"; fi
 }
 
+# The second argument, if any, is a file of the kit to put at its end.
 add_unit() {
-    install -m 644 "$KIT/$1.service" "$UNITS/"
+    cat "$KIT/$1.service" ${2:+"$KIT/$2"} | write_whole "$UNITS/$1.service" root 644
     systemctl --quiet enable "$1.service"
     if_booted daemon-reload
 }
@@ -69,7 +70,8 @@ install_system_packages() {
     set -- python3-venv python3-numpy ca-certificates
     # Only Raspberry Pi OS has picamera2. Plain Debian can still use a USB camera.
     if [ -e /etc/rpi-issue ]; then set -- "$@" python3-picamera2; fi
-    if $on_screen; then set -- "$@" cage chromium fonts-dejavu-core libpam-systemd; fi
+    # Bookworm's cage does not start without Xwayland, and does not ask for it.
+    if $on_screen; then set -- "$@" cage xwayland chromium fonts-dejavu-core libpam-systemd; fi
     export DEBIAN_FRONTEND=noninteractive
     # A power cut may have interrupted the last try.
     dpkg --configure -a
@@ -110,6 +112,11 @@ install_environment() {
 configure() {
     mkdir -p "$CONFIG"
     [ -e "$CONFIG/settings.toml" ] || write_whole "$CONFIG/settings.toml" root 644 <"$KIT/settings.toml"
+    if [ -s "$KIT/screen-mm" ]; then
+        others=$(sed '/^screen[_-]mm *=/d' "$CONFIG/settings.toml")
+        printf 'screen_mm = "%s"\n%s\n' "$(tr -cd '0-9.x' <"$KIT/screen-mm")" "$others" |
+            write_whole "$CONFIG/settings.toml" root 644
+    fi
     if [ -s "$KIT/token" ]; then
         token=$(tr -cd 'A-Za-z0-9_-' <"$KIT/token")
     elif [ -s "$CONFIG/token.env" ]; then
@@ -133,6 +140,26 @@ install_screen() {
     add_unit foveal-screen
 }
 
+# A card says whether there is to be a mouse. An upgrade from a clone leaves that as it is.
+wants_mouse() {
+    [ -e "$KIT/usb-mouse" ] || { [ -z "$(own_wheel)" ] && [ -e "$UNITS/foveal-mouse.service" ]; }
+}
+
+install_mouse() {
+    add_user foveal-mouse
+    add_unit foveal-gadget
+    add_unit foveal-mouse sandbox.conf
+    if_booted restart --no-block foveal-gadget.service foveal-mouse.service
+}
+
+stop_and_remove() {
+    for unit; do
+        if_booted stop "$unit.service" 2>/dev/null || true
+        remove_unit "$unit"
+    done
+    if_booted daemon-reload
+}
+
 install_all() {
     check_system
     if [ -e "$KIT/on-screen" ] || [ -e "$UNITS/foveal-screen.service" ]; then on_screen=true; fi
@@ -140,10 +167,11 @@ install_all() {
     install_environment
     add_user foveal
     configure
-    add_unit foveal
+    add_unit foveal sandbox.conf
     if $on_screen; then install_screen; fi
     if_booted restart foveal.service
     if $on_screen; then if_booted restart --no-block foveal-screen.service; fi
+    if wants_mouse; then install_mouse; else stop_and_remove foveal-mouse foveal-gadget; fi
     sync -f "$UNITS"
     remove_unit foveal-setup
     rm -rf "$WAITING_KIT"
@@ -163,11 +191,7 @@ schedule_install() {
 }
 
 uninstall() {
-    for unit in foveal-setup foveal-screen foveal; do
-        if_booted stop "$unit.service" 2>/dev/null || true
-        remove_unit "$unit"
-    done
-    if_booted daemon-reload
+    stop_and_remove foveal-setup foveal-screen foveal-mouse foveal-gadget foveal
     if [ "$(readlink /usr/local/bin/foveal)" = "$PROGRAMS/current/bin/foveal" ]; then rm /usr/local/bin/foveal; fi
     rm -rf "$PROGRAMS" "$WAITING_KIT" "$CONFIG/token.env" "$CONFIG/screen.html"
     echo "Foveal is removed. Profiles and recordings stay in /var/lib/foveal, and settings in $CONFIG."

@@ -45,6 +45,10 @@ check_uninstall() {
 inside_bookworm() {
     sh /clone/device/pi/kit/install.sh --on-screen
     systemctl is-enabled foveal-screen
+    echo "The kiosk's compositor must start."
+    install -d -m 700 -o foveal-screen /tmp/screen
+    install -d -m 1777 /tmp/.X11-unix
+    XDG_RUNTIME_DIR=/tmp/screen WLR_BACKENDS=headless WLR_RENDERER=pixman runuser -u foveal-screen -- cage true
     [ "$(stat -c %a:%G /etc/foveal/screen.html)" = 640:foveal-screen ]
     check_installed
     echo "An upgrade with no network must fail, and leave the installed Foveal working."
