@@ -12,7 +12,20 @@ MAX_GAP_S = 0.5
 
 
 class Reason(StrEnum):
-    """Why a sample is not valid."""
+    """Why a sample is not valid.
+
+    Attributes:
+        UNREADABLE: The image file could not be decoded.
+        NO_FACE: No face was found.
+        TOO_DARK: No face was found, and the frame is nearly black.
+        TOO_SMALL: The eyes are under 28 pixels apart.
+        EYES_HIDDEN: A face was found, but neither eye shows. One eye is enough to track.
+        HEAD_TURNED: The face is turned over 50 degrees from the camera, leans over 60, or is upside down.
+        BLINK: The lids are closed, or nearly.
+        UNCLEAR: The network doubts its own answer, because of blur, glare, noise or a half-closed eye.
+        LOOKING_AWAY: The gaze does not meet the screen's plane.
+        FROZEN: The pixels around the eyes have not changed for 0.8 s.
+    """
 
     UNREADABLE = "unreadable"
     NO_FACE = "no_face"
@@ -38,10 +51,11 @@ def measured(digits: int | None = None, xdf: tuple[str, str] | None = None) -> A
 
 @dataclass(frozen=True, slots=True)
 class Measurements:
-    """Unless `valid`, the gaze fields are None and `reason` says why. Add new fields at the end.
+    """Add new fields at the end. docs/samples.md is generated from these descriptions.
 
     Attributes:
-        time_s: The time that came with the frame.
+        time_s: When the frame was captured. A still has no time.
+        valid, reason: Whether there is any gaze, and why not. Without it, the gaze's fields are empty.
         x, y: Unsmoothed fractions of the screen from its top left. Off the screen they pass 0 or 1.
         error_deg: The true gaze is within this angle about two times in three.
         error_mm: The same, as a radius on the screen.
@@ -49,10 +63,10 @@ class Measurements:
             parallel to the camera's axis.
         head_x_mm, head_y_mm, head_z_mm: The point between the eyes, in the camera's frame: right, down
             and away.
-        openness: The gap between the lids, about 1 for a typical open eye.
+        openness: The gap between the lids, about 1 for a typical open eye. It is the more open eye's.
+        left_openness, right_openness: The same for the user's own left and right eye, if it shows.
         head_yaw_deg, head_pitch_deg, head_roll_deg: Where the face points, like the gaze, and its lean
             towards the user's right shoulder.
-        left_openness, right_openness: Of the user's own left and right eye, if it shows.
         screen: Which screen x and y are fractions of. 0 is the one that was calibrated.
     """
 
@@ -98,7 +112,11 @@ _DIGITS = [(each.name, each.metadata.get("digits")) for each in fields(Measureme
 
 @dataclass(frozen=True, slots=True)
 class Sample(Measurements):
-    """`eyes_px` is each eye's place in the frame, the picture's left one first."""
+    """What `Tracker.process` returns.
+
+    Attributes:
+        eyes_px: Each eye's place in the frame, the picture's left one first.
+    """
 
     reason: Reason | None = None
     eyes_px: tuple[Point, Point] | None = None

@@ -24,7 +24,8 @@ class Gaze(Measurements):
     """A sample on the stream.
 
     Attributes:
-        frame: Counts the captured frames from 0.
+        frame: Counts the captured frames from 0. A gap means dropped frames.
+        smooth_x, smooth_y: `x` and `y`, smoothed.
         fixating: Whether it belongs to a fixation that has been announced and has not ended.
     """
 
