@@ -25,8 +25,6 @@ def command(
     Write Raspberry Pi OS (64-bit) with Raspberry Pi Imager first. BOOT_FOLDER is where the card's
     partition `bootfs` is then mounted. Imager's settings are kept.
     """
-    from ..calibration.geometry import Setup
-    from ..common.plane import parse_size
     from ..device.daemon.settings import DEFAULT_PORT
     from ..device.pi.card import INSTALLER_ON_PI, CardChanges
 
@@ -36,10 +34,7 @@ def command(
         )
     if usb_mouse and on_screen:
         raise click.UsageError("Give either --usb-mouse or --on-screen: the camera watches one screen.")
-    try:
-        size_mm = None if screen_mm is None else Setup(parse_size(screen_mm)).screen_mm
-    except ValueError:
-        raise click.UsageError(f"--screen-mm must be like 344x194, not {screen_mm!r}.") from None
+    size_mm = None if screen_mm is None else _screen_size(screen_mm)
     changes = CardChanges.plan(boot_folder, on_screen, usb_mouse, size_mm)
     if not dry_run:
         changes.apply()
@@ -62,3 +57,14 @@ def command(
         click.echo(
             "Then join its USB port to the computer, and follow the cursor with your eyes to calibrate."
         )
+
+
+def _screen_size(text: str) -> tuple[float, float]:
+    from ..calibration.geometry import Setup
+    from ..common.plane import parse_size
+
+    try:
+        width_mm, height_mm = parse_size(text)
+    except ValueError:
+        raise click.UsageError(f"--screen-mm must be like 344x194, not {text!r}.") from None
+    return Setup((width_mm, height_mm)).screen_mm

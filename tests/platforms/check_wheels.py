@@ -11,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from foveal.device.pi.wheel import own_wheel
+
 CLONE = Path(__file__).parents[2]
 UV = (sys.executable, "-m", "uv", "--quiet")
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")
@@ -60,9 +62,11 @@ def runs_with_oldest_versions():
         foveal, python = folder / "venv/bin/foveal", folder / "venv/bin/python"
         options = {"check": True, "cwd": folder, "env": os.environ | {"PYTHONPATH": "", "HOME": scratch}}
         subprocess.run([*UV, "venv", "--python", sys.executable, folder / "venv"], check=True)
-        oldest = ["--resolution=lowest-direct", "--only-binary=:all:", "--no-binary=foveal", "--extra=lsl"]
+        oldest = ["--resolution=lowest-direct", "--only-binary=:all:", "--extra=lsl"]
         installing = [*UV, "pip", "install", "--python", python, *oldest]
-        subprocess.run([*installing, "-r", CLONE / "pyproject.toml", CLONE], check=True)
+        wheel_name, wheel = own_wheel()
+        (folder / wheel_name).write_bytes(wheel)
+        subprocess.run([*installing, "-r", CLONE / "pyproject.toml", folder / wheel_name], check=True)
         subprocess.run([foveal, "demo"], **options)
         subprocess.run([python, Path(__file__).with_name("start_daemon.py"), foveal, "--lsl"], **options)
     print("The oldest allowed versions: ok")
