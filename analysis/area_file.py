@@ -1,4 +1,4 @@
-"""Areas of interest that are drawn after the fact, in a table. docs/analysis.md gives its columns."""
+"""Areas of interest that are drawn after the fact, in a table. See docs/analysis-reference.md."""
 
 from collections.abc import Mapping
 from dataclasses import replace

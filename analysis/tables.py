@@ -1,4 +1,4 @@
-"""The tidy tables: one row an observation, one column a variable. docs/analysis.md defines the columns."""
+"""The tidy tables: one row an observation, one column a variable. See docs/analysis-reference.md."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -3,15 +3,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-import cv2
+import click
 import pytest
+from make_reference import commands, refreshed
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
 
-def readme_python():
-    return re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+def python_in(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
 def anchors(page):
@@ -27,13 +28,41 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target)
 
 
-def test_readme_shows_the_client_example_that_the_tests_run():
-    assert readme_python()[0] in (ROOT / "examples/print_gaze.py").read_text("utf-8")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_generated_parts_are_fresh(page):
+    text = page.read_text("utf-8")
+    assert text == refreshed(text), "run: python tests/support/make_reference.py"
 
 
-def test_readme_tracks_a_picture(demo_frames, tmp_path):
-    cv2.imwrite(str(tmp_path / "face.jpg"), demo_frames["test"][0][0])
-    command = [sys.executable, "-c", readme_python()[1]]
-    x, y, error_mm, _ = subprocess.check_output(command, cwd=tmp_path, text=True).split()
-    assert (float(x), float(y)) == pytest.approx(demo_frames["test"][0][1], abs=0.35)
-    assert float(error_mm) > 0
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_that_a_page_shows_have_those_flags(page):
+    known = dict(commands())
+    for words, rest in re.findall(
+        r"(?:^|`|  )foveal((?: [a-z][a-z-]*)+)([^`#\n]*)", page.read_text("utf-8"), re.M
+    ):
+        name = max(
+            (name for name in known if f"foveal{words} ".startswith(f"{name} ")), key=len, default=None
+        )
+        assert name, f"there is no command foveal{words}"
+        options = [each for each in known[name].params if isinstance(each, click.Option)]
+        flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
+        assert set(re.findall(r" (--[a-z-]+)", rest)) <= flags | {"--help"}, name
+
+
+def test_readme_lists_every_page():
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8")))
+    assert listed == {page.name for page in ROOT.glob("docs/*.md")}
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/embedding.md"])
+def test_client_example_is_the_one_that_the_tests_run(page):
+    assert python_in(page)[0] in (ROOT / "examples/print_gaze.py").read_text("utf-8")
+
+
+def test_guide_tracks_the_demo_clip(demo_frames):
+    command = [sys.executable, "-c", python_in("docs/embedding.md")[1]]
+    lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+    assert len(lines) == sum(map(len, demo_frames.values()))
+    x, y, error_mm = map(float, re.findall(r"-?[\d.]+", lines[-1]))
+    assert (x, y) == pytest.approx(demo_frames["test"][-1][1], abs=0.35)
+    assert error_mm > 0

@@ -1,4 +1,7 @@
-"""The manifest of a batch of videos, and its trial logs. docs/recorded-videos.md gives the columns."""
+"""The manifest of a batch of videos, and its trial logs.
+
+docs/recorded-videos-reference.md gives the columns.
+"""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress

@@ -1,4 +1,7 @@
-"""Where a dot was shown, and when, as an experiment logged it. docs/recorded-videos.md gives the columns."""
+"""Where a dot was shown, and when, as an experiment logged it.
+
+docs/recorded-videos-reference.md gives the columns.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
