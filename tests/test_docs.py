@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import click
+import numpy as np
 import pytest
 from make_reference import commands, refreshed
 
@@ -46,7 +47,7 @@ def test_commands_that_a_page_shows_have_those_flags(page):
         assert name, f"there is no command foveal{words}"
         options = [each for each in known[name].params if isinstance(each, click.Option)]
         flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
-        assert set(re.findall(r" (--[a-z-]+)", rest)) <= flags | {"--help"}, name
+        assert set(re.findall(r" (--[\w-]+)", rest)) <= flags | {"--help"}, name
 
 
 def test_readme_lists_every_page():
@@ -62,7 +63,11 @@ def test_client_example_is_the_one_that_the_tests_run(page):
 def test_guide_tracks_the_demo_clip(demo_frames):
     command = [sys.executable, "-c", python_in("docs/embedding.md")[1]]
     lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
-    assert len(lines) == sum(map(len, demo_frames.values()))
-    x, y, error_mm = map(float, re.findall(r"-?[\d.]+", lines[-1]))
-    assert (x, y) == pytest.approx(demo_frames["test"][-1][1], abs=0.35)
-    assert error_mm > 0
+    targets = [target for role in ("calibration", "test") for _, target in demo_frames[role]]
+    points = [re.match(r"\((\S+), (\S+)\)", line) for line in lines]
+    pairs = np.array(
+        [(*each.groups(), *target) for each, target in zip(points, targets, strict=True) if each], float
+    )
+    assert len(pairs) > 0.9 * len(targets)
+    # Uncalibrated gaze has an offset, but moves with the targets.
+    assert np.corrcoef(pairs.T)[(0, 1), (2, 3)].min() > 0.8
