@@ -95,25 +95,25 @@ class Familiar:
     def novelty(self, observation: Observation) -> Novelty:
         """Plain floats after the one product, since this runs on every frame."""
         assert observation.sides is not None
-        *along, yaw_deg, pitch_deg = (observation.sides.embedding @ self.probes - self.at_mean).tolist()
-        mean_length_squared, half = float(self.at_mean[0]), len(along) // 2
-        own, mirrored = (
-            math.sqrt(max(1 - mean_length_squared - 2 * side[0] - math.hypot(*side[1:]) ** 2, 1e-6))
-            for side in (along[:half], along[half:])
+        *along, yaw_deg, pitch_deg = (observation.sides.embedding.dot(self.probes) - self.at_mean).tolist()
+        half = len(along) // 2
+        own, mirrored = self._unexplained(*along[:half]), self._unexplained(*along[half:])
+        log_distance, roll_deg, right_deg, down_deg = map(
+            _beyond, _pose(observation), *self.pose_limits.tolist()
         )
-        log_distance, roll_deg, *shift_deg = (
-            value - min(max(value, low), high)
-            for value, low, high in zip(_pose(observation), *self.pose_limits.tolist(), strict=True)
-        )
-        disagreement_deg = math.hypot(yaw_deg, pitch_deg)
+        shift_deg, disagreement_deg = math.hypot(right_deg, down_deg), math.hypot(yaw_deg, pitch_deg)
         return Novelty(
-            math.exp(log_distance),
-            abs(roll_deg),
-            math.hypot(*shift_deg),
-            disagreement_deg,
-            own,
-            own / mirrored,
+            math.exp(log_distance), abs(roll_deg), shift_deg, disagreement_deg, own, own / mirrored
         )
+
+    def _unexplained(self, along_mean: float, *along_directions: float) -> float:
+        """The length of what is left of a unit embedding, less the mean and its main directions."""
+        from_mean_squared = 1 - self.at_mean.item(0) - 2 * along_mean
+        return math.sqrt(max(from_mean_squared - math.hypot(*along_directions) ** 2, 1e-6))
+
+
+def _beyond(value: float, low: float, high: float) -> float:
+    return value - low if value < low else value - high if value > high else 0.0
 
 
 def _pose(observation: Observation) -> tuple[float, float, float, float]:

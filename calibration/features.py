@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..common.arrays import Array
-from .geometry import Setup, angles_of, direction_of
+from .geometry import Setup, Vector, angles_of, direction_of_one, rotated
 
 
 class Sides(NamedTuple):
@@ -48,6 +48,6 @@ class EyeFeatures(NamedTuple):
         """The gaze that would meet these screen positions."""
         return angles_of((self.rotation @ (setup.point_mm(targets) - self.origin_mm)[..., None])[..., 0])
 
-    def direction(self, angles_deg: Array) -> Array:
-        """Angles of the virtual camera, as a direction in the real camera's frame."""
-        return (direction_of(angles_deg)[..., None, :] @ self.rotation)[..., 0, :]
+    def direction(self, angles_deg: Vector) -> Vector:
+        """One frame's angles in the virtual camera, as a direction in the real camera's frame."""
+        return rotated(self.rotation.T.tolist(), direction_of_one(*angles_deg))

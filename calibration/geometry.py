@@ -1,10 +1,12 @@
 """Where the camera and the screen are, and where a gaze ray meets the screen.
 
 Points and directions are in the camera's frame: x right in the picture, y down, z towards the user.
-Functions take one vector or any stack of them. docs/coordinates.md defines every frame.
+Arrays hold one vector or any stack of them. What runs on every frame takes a `Vector` of plain floats,
+since NumPy is ten times slower on three numbers. docs/coordinates.md defines every frame.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Annotated, Any
@@ -17,6 +19,7 @@ from ..common.arrays import Array
 from ..common.errors import FovealError
 
 Fraction = Annotated[float, Meta(ge=0, le=1)]
+Vector = Sequence[float] | Array
 
 # Webcams quote their diagonal. 72 degrees is 60 across a 4:3 picture and 65 across a 16:9 one.
 DEFAULT_FOV_DEG = 72.0
@@ -38,9 +41,9 @@ def angles_of(directions: Array) -> Array:
     return np.degrees(np.stack([np.arctan2(-x, -z), np.arctan2(-y, np.hypot(x, z))], -1))
 
 
-def angles_of_one(direction: Array) -> tuple[float, float]:
-    """`angles_of` for one unit vector, on which NumPy would cost 2% of a frame."""
-    right, down, away = direction.tolist()
+def angles_of_one(direction: Vector) -> tuple[float, float]:
+    """`angles_of` for one unit vector."""
+    right, down, away = direction
     return math.degrees(math.atan2(-right, -away)), math.degrees(math.asin(-down))
 
 
@@ -53,6 +56,17 @@ def direction_of(angles_deg: Array) -> Array:
     directions[..., 1] = -sines[..., 1]
     directions[..., 2] = -cosines[..., 1] * cosines[..., 0]
     return directions
+
+
+def direction_of_one(yaw_deg: float, pitch_deg: float) -> Vector:
+    yaw, pitch = math.radians(yaw_deg), math.radians(pitch_deg)
+    return -math.cos(pitch) * math.sin(yaw), -math.sin(pitch), -math.cos(pitch) * math.cos(yaw)
+
+
+def rotated(rows: Sequence[Vector], vector: Vector) -> Vector:
+    """`rows @ vector`."""
+    ((xx, xy, xz), (yx, yy, yz), (zx, zy, zz)), (x, y, z) = rows, vector
+    return xx * x + xy * y + xz * z, yx * x + yy * y + yz * z, zx * x + zy * y + zz * z
 
 
 def angle_between_deg(first: Array, second: Array) -> Array:
@@ -146,13 +160,22 @@ class Setup:
         """Where a screen position is in space."""
         return self.top_left_mm + (np.asarray(fractions) * self.screen_mm) @ self.screen_axes[:2]
 
-    def intersect(self, origins_mm: Array, directions: Array) -> Array:
-        """The screen position that each ray meets, or NaN if it points away from the screen's plane."""
-        origins = (origins_mm - self.top_left_mm) @ self.screen_axes.T
-        headings = directions @ self.screen_axes.T
-        approaching = (headings[..., 2:] < 0) & (origins[..., 2:] > 0)
-        lengths_mm = origins[..., 2:] / np.where(approaching, -headings[..., 2:], np.nan)
-        return (origins[..., :2] + lengths_mm * headings[..., :2]) / self.screen_mm
+    def intersect(self, origin_mm: Vector, direction: Vector) -> Array:
+        """The screen position that a ray meets, or NaN if it points away from the screen's plane."""
+        return np.array(self.cast(origin_mm, direction)[:2])
+
+    def cast(self, origin_mm: Vector, direction: Vector) -> tuple[float, float, float]:
+        """`intersect`, and then how far a ray with a unit direction goes, in millimetres."""
+        axes, (left_mm, top_mm, plane_mm) = self._plane
+        (x_mm, y_mm, z_mm), (right, down, out) = rotated(axes, origin_mm), rotated(axes, direction)
+        length_mm = (plane_mm - z_mm) / out if out < 0 < z_mm - plane_mm else math.nan
+        x_mm, y_mm = x_mm + length_mm * right - left_mm, y_mm + length_mm * down - top_mm
+        return x_mm / self.screen_mm[0], y_mm / self.screen_mm[1], length_mm
+
+    @cached_property
+    def _plane(self) -> tuple[list[Vector], Vector]:
+        """The screen's axes, and its top left along them."""
+        return self.screen_axes.tolist(), (self.screen_axes @ self.top_left_mm).tolist()
 
 
 def _require(what: str, values: Any, count: int, limits: tuple[float, float]) -> None:

@@ -4,9 +4,6 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from ..common.arrays import Array
 from .eyesight import Eyesight
 from .familiarity import Familiar
 from .features import EyeFeatures
@@ -41,34 +38,32 @@ class GazeMapper:
         time_s, eyes = seen.time_s, seen.features
         if eyes is None:
             return Sample(time_s, False, seen.reason)
+        face = _face(seen, eyes)
         if not seen.usable:
-            return Sample(time_s, False, seen.reason, **_face(seen, eyes, eyes.direction(eyes.head_deg)))
+            return Sample(time_s, False, seen.reason, **face)
 
         predict = self.layers.predict if self.layers else predict_uncalibrated
-        gaze_deg, variance = predict(eyes, self.prior)
-        direction, head_direction = eyes.direction(np.array([gaze_deg, eyes.head_deg]))
-        face = _face(seen, eyes, head_direction)
-        screen = nearest_screen(self.screens, eyes.origin_mm, direction) if self.other_screens else 0
-        setup = self.screens[screen]
-        x, y = setup.intersect(eyes.origin_mm, direction).tolist()
+        gaze_deg, variance = (pair.tolist() for pair in predict(eyes, self.prior))
+        origin_mm, direction = eyes.origin_mm.tolist(), eyes.direction(gaze_deg)
+        screen = nearest_screen(self.screens, origin_mm, direction) if self.other_screens else 0
+        x, y, distance_mm = self.screens[screen].cast(origin_mm, direction)
         if math.isnan(x):
             return Sample(time_s, False, Reason.LOOKING_AWAY, **face)
 
-        error_deg = _TWO_THIRDS_RADIUS * math.sqrt(sum(variance.tolist()) / 2)
+        error_deg = _TWO_THIRDS_RADIUS * math.sqrt(sum(variance) / 2)
         if self.familiar and seen.sides:
-            added_deg = self.familiar.novelty(seen).added_error_deg(gaze_deg.tolist(), error_deg)
+            added_deg = self.familiar.novelty(seen).added_error_deg(gaze_deg, error_deg)
             error_deg = math.hypot(error_deg, added_deg)
-        error_mm = math.radians(error_deg) * math.dist(
-            setup.point_mm((x, y)).tolist(), eyes.origin_mm.tolist()
-        )
+        error_mm = math.radians(error_deg) * distance_mm
         return Sample(
             time_s, True, None, x, y, error_deg, error_mm, *angles_of_one(direction), **face, screen=screen
         )
 
 
-def _face(seen: Observation, eyes: EyeFeatures, head_direction: Array) -> dict[str, Any]:
+def _face(seen: Observation, eyes: EyeFeatures) -> dict[str, Any]:
     """What is known with or without gaze."""
-    (x_mm, y_mm, z_mm), (yaw_deg, pitch_deg) = eyes.origin_mm.tolist(), angles_of_one(head_direction)
+    x_mm, y_mm, z_mm = eyes.origin_mm.tolist()
+    yaw_deg, pitch_deg = angles_of_one(eyes.direction(eyes.head_deg.tolist()))
     face = {
         "head_x_mm": x_mm,
         "head_y_mm": y_mm,

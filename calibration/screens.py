@@ -7,8 +7,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
-from ..common.arrays import Array
-from .geometry import DEFAULT_BEZEL_MM, SCREEN_SIDE_LIMITS_MM, Setup, rotation_about
+from .geometry import DEFAULT_BEZEL_MM, SCREEN_SIDE_LIMITS_MM, Setup, Vector, rotation_about
 
 _Side = Annotated[float, Meta(ge=SCREEN_SIDE_LIMITS_MM[0], le=SCREEN_SIDE_LIMITS_MM[1])]
 _Offset = Annotated[float, Meta(ge=-3000, le=3000)]
@@ -33,7 +32,7 @@ class OtherScreen(Struct, frozen=True, forbid_unknown_fields=True):
         return replace(main, screen_mm=self.screen_mm, camera_mm=(x, y, z), camera_pan_deg=pan_deg)
 
 
-def nearest_screen(screens: Sequence[Setup], origin_mm: Array, direction: Array) -> int:
+def nearest_screen(screens: Sequence[Setup], origin_mm: Vector, direction: Vector) -> int:
     """The one that the ray meets, or else misses by least."""
     points = np.array([screen.intersect(origin_mm, direction) for screen in screens])
     outside_mm = (np.abs(points - 0.5) - 0.5).clip(0) * [screen.screen_mm for screen in screens]

@@ -59,7 +59,7 @@ class EyeFollower:
     def _forget(self) -> None:
         self._lens: Lens | None = None
         self._last: NetworkPass | None = None  # the latest that showed an eye
-        self._step_px = np.zeros(2)
+        self._before_last: NetworkPass | None = None  # the frame's before that, if it showed one
         self._view = ChangeWatch()
         self._roster: Roster | None = None
         self._face: SeenFace | None = None
@@ -94,9 +94,10 @@ class EyeFollower:
         if self._face is None or self._frames_lost or not self._face.is_sized_like(found.eyes_px):
             self._face, self._view = self._roster.meet(frame, found.eyes_px, time_s), ChangeWatch()
         fault = self._face.follow(frame, found.eyes_px, time_s)
-        if time_s - self._scanned_s < (
-            _SCAN_IN_DOUBT_EVERY_S if fault or self._in_company else _SCAN_EVERY_S
-        ):
+        if self._roster.is_in_the_way(self._face, time_s):
+            fault = Reason.NO_FACE
+        in_doubt = fault or self._in_company
+        if time_s - self._scanned_s < (_SCAN_IN_DOUBT_EVERY_S if in_doubt else _SCAN_EVERY_S):
             return found, fault
         self._scanned_s = time_s
         others = {self._roster.meet(frame, face.eyes_px, time_s): face for face in self._others(frame, found)}
@@ -122,9 +123,7 @@ class EyeFollower:
         return [face for face in faces if face and apart(face.eyes_px, found.eyes_px) > 1]
 
     def _remember(self, found: NetworkPass, time_s: float) -> None:
-        before = found if self._last is None or self._frames_lost else self._last
-        moves_px = found.eyes_px - before.eyes_px
-        self._step_px, self._has_company = (moves_px[0] + moves_px[1]) / 2, False
+        self._before_last, self._has_company = None if self._frames_lost else self._last, False
         if (
             self._frames_lost
             and self._last
@@ -134,6 +133,10 @@ class EyeFollower:
         self._gave_gaze = self._gave_gaze or found.fault() is None
         self._last, self._seen_s, self._frames_lost, self._searches_in_vain = found, time_s, 0, 0
 
+    def _step_px(self, last: NetworkPass) -> Array:
+        first, second = last.eyes_px - (self._before_last or last).eyes_px
+        return (first + second) / 2
+
     def _keep_up(self, frame: Pixels, lens: Lens, time_s: float) -> NetworkPass | None:
         """Follow by the eye network alone, unless the mesh's check is due and disagrees."""
         if self._last is None or self._frames_lost or not self._follow:
@@ -141,8 +144,11 @@ class EyeFollower:
         # Each change of aim jitters the gaze a little. So a good aim is held, and a moving head is led
         # by only half a step.
         last = self._last
-        aim_px = last.aim_px if last.miss_px <= _SETTLED_PX else last.eyes_px + self._step_px / 2
-        seen = self._settle(frame, aim_px, lens, _FOLLOWING_PX)
+        if last.miss_px <= _SETTLED_PX:
+            seen = last.again(self._network, frame)
+        else:
+            seen = NetworkPass.run(self._network, frame, last.eyes_px + self._step_px(last) / 2, lens)
+        seen = self._settle(frame, seen, _FOLLOWING_PX)
         if not any(seen.present) or seen.miss_px > _LOST_PX:
             return None
         # An eye that vanishes may be covered, or the head may have jumped and put one in the other's place.
@@ -191,8 +197,9 @@ class EyeFollower:
             boxes.sort(key=lambda box: -box.side_px)
         else:
             near = [box for box in boxes if apart(box.eyes_px, near_px) < _SAME_PERSON_WITHIN]
-            # A face that never gave gaze, such as a passer-by's, is not worth waiting for.
-            just_lost = self._gave_gaze and self._frames_lost < _BYSTANDER_FRAMES
+            # A passer-by, or a face that never gave gaze, is not worth waiting for.
+            passed_by = self._face is not None and self._face.is_passing_by
+            just_lost = self._gave_gaze and not passed_by and self._frames_lost < _BYSTANDER_FRAMES
             self._has_company |= just_lost and len(near) < len(boxes)
             boxes = sorted(near if self._has_company else boxes, key=lambda box: apart(box.eyes_px, near_px))
         found = Reason.TOO_DARK if frame[::32, ::32].mean() < _DARK_GREY_LEVEL else Reason.NO_FACE
@@ -204,17 +211,16 @@ class EyeFollower:
         return found
 
     def _read_face(self, frame: Pixels, face: Face, lens: Lens) -> NetworkPass | Reason:
-        seen = self._settle(frame, face.eyes_px, lens, _SETTLED_PX)
+        seen = self._settle(frame, NetworkPass.run(self._network, frame, face.eyes_px, lens), _SETTLED_PX)
         if self._finder.is_upside_down(frame, face):
             return Reason.HEAD_TURNED
         return seen if any(seen.present) and apart(seen.eyes_px, face.eyes_px) < 0.5 else Reason.EYES_HIDDEN
 
-    def _settle(self, frame: Pixels, aim_px: Array, lens: Lens, within_px: float) -> NetworkPass:
-        seen = NetworkPass.run(self._network, frame, aim_px, lens)
+    def _settle(self, frame: Pixels, seen: NetworkPass, within_px: float) -> NetworkPass:
         for _ in range(_MAX_PASSES - 1):
             if seen.miss_px <= within_px or not any(seen.present):
                 break
-            seen = NetworkPass.run(self._network, frame, seen.eyes_px, lens)
+            seen = NetworkPass.run(self._network, frame, seen.eyes_px, seen.lens)
         return seen
 
 

@@ -19,12 +19,12 @@ class ChangeWatch:
     ) -> bool:
         """In at least this many cells of the glance, since the last time that it said so."""
         glance = cv2.resize(np.asarray(frame), _GLANCE_PX, interpolation=cv2.INTER_NEAREST)
-        if self._searched is not None and self._searched.shape == glance.shape:
+        glance = cv2.cvtColor(glance, cv2.COLOR_BGR2GRAY) if glance.ndim == 3 else glance
+        if self._searched is not None:
             changes = cv2.absdiff(glance, self._searched)
             left, right = (max(round(x_px * _GLANCE_PX[0] / frame.shape[1]), 0) for x_px in except_columns_px)
             changes[:, left:right] = 0
-            by_cell = changes.max(2) if changes.ndim == 3 else changes
-            if np.count_nonzero(by_cell >= _CHANGED_GREY_LEVELS) < least_cells:
+            if np.count_nonzero(changes >= _CHANGED_GREY_LEVELS) < least_cells:
                 return False
         self._searched = glance
         return True

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -25,7 +26,7 @@ _TYPICAL_KAPPA_DEG = (-3.78, 3.48)
 
 _MAX_HEAD_TURN_DEG = 50.0
 # Beyond this it is more likely the camera that lies on its side, and the screen with it.
-_MAX_ROLL_DEG = 60.0
+_MAX_ROLL_RAD = math.radians(60)
 # In units of the eyes' separation.
 _EYE_HALF_SIZE = (0.2, 0.12)
 _USUAL_EYESIGHT = Eyesight()
@@ -35,13 +36,14 @@ _MIN_EYE_SEPARATION_PX = 28.0
 _UNMIRROR = np.ones((2, columns.SUPERVISED_COUNT))
 for _pair in (columns.AXIS_DEG, columns.GAZE_DEG, columns.EYE_OFFSET_PX, columns.HEAD_DEG):
     _UNMIRROR[1, _pair.start] = -1
-# Columns, as [axis and gaze, yaw and pitch]. Kappa belongs to the axis alone.
-_ESTIMATES = np.r_[columns.AXIS_DEG, columns.GAZE_DEG].reshape(2, 2)
-_LOG_SIGMAS = np.r_[columns.AXIS_LOG_SIGMA, columns.GAZE_LOG_SIGMA].reshape(2, 2)
-_KAPPA_DEG = np.array([_TYPICAL_KAPPA_DEG, (0, 0)]) * _UNMIRROR[:, _ESTIMATES]
+_LOG_SIGMAS = np.r_[columns.AXIS_LOG_SIGMA, columns.GAZE_LOG_SIGMA]
+# Each side gives half of its features to yaw and half to pitch. As [yaw and pitch, features] of both rows.
+_FEATURES = np.hstack(
+    [np.r_[columns.FEATURES].reshape(2, -1) + side * columns.SUPERVISED_COUNT for side in (0, 1)]
+)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class NetworkPass:
     """
     Attributes:
@@ -65,11 +67,20 @@ class NetworkPass:
 
     @classmethod
     def run(cls, network: RunNetwork, frame: Pixels, aim_px: Array, lens: Lens) -> "NetworkPass":
-        camera = VirtualCamera.aimed_at(aim_px, lens)
+        return cls._through(VirtualCamera.aimed_at(aim_px, lens), network, frame, aim_px, lens)
+
+    def again(self, network: RunNetwork, frame: Pixels) -> "NetworkPass":
+        """With the same aim, on another frame."""
+        return self._through(self.camera, network, frame, self.aim_px, self.lens)
+
+    @classmethod
+    def _through(
+        cls, camera: VirtualCamera, network: RunNetwork, frame: Pixels, aim_px: Array, lens: Lens
+    ) -> "NetworkPass":
         rows = network.on_view(view := camera.view(frame))
         sides = rows[:, : columns.SUPERVISED_COUNT] * _UNMIRROR
         offsets_px = sides[:, columns.EYE_OFFSET_PX]
-        first, second = (logit > 0 for logit in sides[:, columns.PRESENCE_LOGIT].tolist())
+        first, second = sides.item(0, columns.PRESENCE_LOGIT) > 0, sides.item(1, columns.PRESENCE_LOGIT) > 0
         if first != second:
             # An eye that cannot be seen is taken to move with the other.
             offsets_px = offsets_px[[int(second)] * 2]
@@ -89,22 +100,19 @@ class NetworkPass:
         return math.dist(*self.eyes_px.tolist())
 
     @property
-    def openness(self) -> float:
-        """Of the more open of the eyes that show: one open eye is enough to track."""
-        gaps = zip(self.sides[:, columns.OPENNESS].tolist(), self.present, strict=True)
-        return max([0.0, *(gap for gap, present in gaps if present)])
+    def lid_gaps(self) -> tuple[float, float]:
+        return max(self.sides.item(0, columns.OPENNESS), 0.0), max(self.sides.item(1, columns.OPENNESS), 0.0)
 
     def observation(
         self, network: RunNetwork, time_s: float | None, frame_px: tuple[int, int], sides: Sequence[int] = ()
     ) -> Observation:
         """`sides` are also read alone, at the cost of one more pass each."""
-        first, second = (max(gap, 0.0) for gap in self.sides[:, columns.OPENNESS].tolist())
         return Observation(
             time_s,
             self.fault(),
             self.features,
             EyeRegion(frame_px, self.lens, self.aim_px, self.eyes_px),
-            Sides(self.features.embedding, (first, second), self.present),
+            Sides(self.features.embedding, self.lid_gaps, self.present),
             one_eyed={side: self._one_eyed(network, side) for side in sides} if sides else None,
         )
 
@@ -123,34 +131,27 @@ class NetworkPass:
 
     @cached_property
     def features(self) -> EyeFeatures:
-        sides = self.sides
-        head_deg = (sides[0, columns.HEAD_DEG] + sides[1, columns.HEAD_DEG]) / 2
-        # Both kinds of estimate at once, each side counted by its precision.
-        low, high = columns.LOG_SIGMA_LIMITS
-        precisions = np.exp(-2 * np.minimum(np.maximum(sides[:, _LOG_SIGMAS], low), high))
-        weighted = precisions * (sides[:, _ESTIMATES] + _KAPPA_DEG)
-        precision = precisions[0] + precisions[1]
-        axes_deg, gaze_deg = (weighted[0] + weighted[1]) / precision
-        sigma_deg = precision[1] ** -0.5
-        # Each side gives half of its features to yaw and half to pitch.
-        features = sides[:, columns.FEATURES].reshape(2, 2, -1).transpose(1, 0, 2).reshape(2, -1)
+        first, second = self.sides.tolist()
+        yaw, pitch = (_pooled(first, second, angle) for angle in (0, 1))
+        uncalibrated_deg, gaze_deg, sigma_deg, head_deg = np.array([*zip(yaw, pitch, strict=True)])
         embedding = self.embeddings.ravel()
         return EyeFeatures(
-            origin_mm=self._origin_mm(head_deg[0]),
+            origin_mm=self._origin_mm(head_deg.item(0)),
             rotation=self.camera.rotation,
-            uncalibrated_deg=axes_deg,
+            uncalibrated_deg=uncalibrated_deg,
             gaze_deg=gaze_deg,
             sigma_deg=sigma_deg,
             head_deg=head_deg,
-            openness=np.array(self.openness),
-            features=features,
-            embedding=embedding / (math.sqrt(embedding @ embedding) or 1),
+            # Of the more open of the eyes that show: one open eye is enough to track.
+            openness=np.array(max(compress(self.lid_gaps, self.present), default=0.0)),
+            features=self.sides.take(_FEATURES),
+            embedding=embedding / (math.sqrt(embedding.dot(embedding)) or 1),
         )
 
     def fault(self) -> Reason | None:
         """Why this pass gives no gaze, if it gives none."""
         features = self.features
-        rolled = self.camera.rotation[0, 0] < math.cos(math.radians(_MAX_ROLL_DEG))
+        rolled = self.camera.rotation.item(0) < math.cos(_MAX_ROLL_RAD)
         if rolled or math.hypot(*features.head_deg.tolist()) > _MAX_HEAD_TURN_DEG:
             return Reason.HEAD_TURNED
         if self.separation_px < _MIN_EYE_SEPARATION_PX:
@@ -164,7 +165,34 @@ class NetworkPass:
         return np.array(forward) * (half_width_mm / math.tan(half_separation_rad))
 
 
+def _pooled(first: list[float], second: list[float], angle: int) -> tuple[float, float, float, float]:
+    """From both sides' rows, in yaw (0) or pitch (1): uncalibrated gaze, gaze, its sigma, and the head."""
+    kappa_deg = _TYPICAL_KAPPA_DEG[angle]
+    axis, axis_sigma = columns.AXIS_DEG.start + angle, columns.AXIS_LOG_SIGMA.start + angle
+    gaze, gaze_sigma = columns.GAZE_DEG.start + angle, columns.GAZE_LOG_SIGMA.start + angle
+    visual_axes_deg = first[axis] + kappa_deg, second[axis] + (kappa_deg if angle else -kappa_deg)
+    uncalibrated_deg, _ = _by_precision(*visual_axes_deg, first[axis_sigma], second[axis_sigma])
+    gaze_deg, sigma_deg = _by_precision(first[gaze], second[gaze], first[gaze_sigma], second[gaze_sigma])
+    head = columns.HEAD_DEG.start + angle
+    return uncalibrated_deg, gaze_deg, sigma_deg, (first[head] + second[head]) / 2
+
+
+def _by_precision(
+    first: float, second: float, first_log_sigma: float, second_log_sigma: float
+) -> tuple[float, float]:
+    """The mean of two estimates, and its sigma."""
+    first_precision, second_precision = _precision(first_log_sigma), _precision(second_log_sigma)
+    precision = first_precision + second_precision
+    return (first * first_precision + second * second_precision) / precision, precision**-0.5
+
+
+def _precision(log_sigma: float) -> float:
+    low, high = columns.LOG_SIGMA_LIMITS
+    return math.exp(-2 * (low if log_sigma < low else high if log_sigma > high else log_sigma))
+
+
 def _inside(eyes_px: Array, frame: Pixels) -> list[bool]:
     eyes, (rows, columns) = eyes_px.tolist(), frame.shape[:2]
-    half_width_px, half_height_px = (share * math.dist(*eyes) for share in _EYE_HALF_SIZE)
-    return [min(x, columns - x) > half_width_px and min(y, rows - y) > half_height_px for x, y in eyes]
+    separation_px = math.dist(*eyes)
+    margin_x, margin_y = _EYE_HALF_SIZE[0] * separation_px, _EYE_HALF_SIZE[1] * separation_px
+    return [margin_x < x < columns - margin_x and margin_y < y < rows - margin_y for x, y in eyes]

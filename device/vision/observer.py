@@ -1,7 +1,9 @@
 """The costly half of tracking, which knows no person: from a frame to an observation."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
+from functools import lru_cache
 from numbers import Real
 
 import numpy as np
@@ -16,6 +18,7 @@ from .face import FaceFinder
 from .follower import EyeFollower
 
 _BLINK_S = 0.35
+_lens_from_fov = lru_cache(Lens.from_fov)
 
 
 class EyeObserver:
@@ -24,7 +27,7 @@ class EyeObserver:
     def __init__(self, network: RunNetwork, threads: int = 1, follow: bool = True) -> None:
         self._network = network
         self._follower = EyeFollower(network, FaceFinder(threads), follow)
-        self._lids: list[tuple[float, float]] = []
+        self._lids: deque[tuple[float, float]] = deque()
 
     def observe(
         self, frame: Pixels | None, time_s: float | None, fov_deg: float, sides: Sequence[int] = ()
@@ -33,23 +36,29 @@ class EyeObserver:
 
         `sides` are the eyes that are also to be read alone.
         """
-        if time_s is not None and not (isinstance(time_s, Real) and math.isfinite(time_s)):
+        if time_s is not None and not (isinstance(time_s, (float, Real)) and math.isfinite(time_s)):
             raise FovealError(f"time_s must be a finite number of seconds or None, not {time_s!r}")
         if frame is None:
             return Observation(time_s, Reason.UNREADABLE)
         frame = grey_or_bgr(frame)
         frame_px = frame.shape[1], frame.shape[0]
-        seen = self._follower.find(frame, Lens.from_fov(fov_deg, *frame_px), time_s)
+        seen = self._follower.find(frame, _lens_from_fov(fov_deg, *frame_px), time_s)
         if isinstance(seen, Reason):
             return Observation(time_s, seen)
         observation = seen.observation(self._network, time_s, frame_px, sides)
         if time_s is not None:
-            observation.recent_openness = self._widest_lately(time_s, seen.openness)
+            observation.recent_openness = self._widest_lately(time_s, float(seen.features.openness))
         return observation
 
     def _widest_lately(self, time_s: float, openness: float) -> float:
-        self._lids = [(time_s, openness), *(past for past in self._lids if 0 < time_s - past[0] < _BLINK_S)]
-        return max(openness for _, openness in self._lids)
+        lids = self._lids
+        # A gap is of no more use once a wider one has followed it, so the oldest is always the widest.
+        while lids and (lids[-1][1] <= openness or lids[-1][0] >= time_s):
+            lids.pop()
+        lids.append((time_s, openness))
+        while time_s - lids[0][0] >= _BLINK_S:
+            lids.popleft()
+        return lids[0][1]
 
 
 def grey_or_bgr(frame: object) -> Pixels:

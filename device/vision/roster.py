@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ...calibration.sample import Reason
 from ...common.arrays import Array
 from ..pixels import Pixels
-from .liveness import Liveness
+from .liveness import Liveness, middle_px
 
 _LOOK_EVERY_S = 0.1
 # Short enough that no picture keeps the tracker for a second.
@@ -20,6 +20,11 @@ _SAME_PLACE_WITHIN = 0.7
 _SAME_SIZE_FACTOR = 1.2
 # Two people side by side must not take turns, so whoever has been followed for longer gets this start.
 _SENIOR_FACTOR = 1.15
+# In the eyes' separations a second, which makes this 5 cm. A face that goes faster is on its way somewhere.
+_TRAVELLING_SPEED, _PACE_EVERY_S = 0.8, 0.2
+# Until it has been followed at rest for this long, a face that travels is a passer-by.
+_SETTLES_IN_S = 1.0
+_HIDDEN_FOR_S = 3.0
 _MAX_FACES = 8
 
 
@@ -28,14 +33,22 @@ class SeenFace:
     """
     Attributes:
         grace_s: How long it is believed before it has moved. The more there is against it, the shorter.
-        scanned_px: Where it was at the last scan, which tells someone who is passing from someone who stays.
+        followed_s: How long it has been the user's while alive and at rest.
+        paced_px, rested_px: Where it was when its speed was last taken, and when that last found it at rest.
     """
 
     eyes_px: Array
     liveness: Liveness
-    scanned_px: Array
-    grace_s: float
+    paced_px: Array
+    rested_px: Array
+    paced_s: float
+    grace_s: float = _INERT_ALONE_S
     followed_s: float = 0.0
+    travelling: bool = False
+
+    @property
+    def is_passing_by(self) -> bool:
+        return self.travelling and self.followed_s < _SETTLES_IN_S
 
     @property
     def separation_px(self) -> float:
@@ -44,10 +57,21 @@ class SeenFace:
     def follow(self, frame: Pixels, eyes_px: Array, time_s: float) -> Reason | None:
         """Why it gives no gaze, if it is not alive."""
         self.eyes_px, waited_s = eyes_px, time_s - self.liveness.looked_s
-        if waited_s >= _LOOK_EVERY_S or self.fault(time_s):
-            self.liveness.look(frame, eyes_px, time_s)
-            self.followed_s += 0 if self.fault(time_s) else min(waited_s, 2 * _LOOK_EVERY_S)
-        return self.fault(time_s)
+        if waited_s < _LOOK_EVERY_S and not self.fault(time_s):
+            return None
+        self.look(frame, eyes_px, time_s)
+        fault = self.fault(time_s)
+        if not (fault or self.travelling):
+            self.followed_s += min(waited_s, 2 * _LOOK_EVERY_S)
+        return fault
+
+    def look(self, frame: Pixels, eyes_px: Array, time_s: float) -> None:
+        self.eyes_px = eyes_px
+        self.liveness.look(frame, eyes_px, time_s)
+        if (waited_s := time_s - self.paced_s) >= _PACE_EVERY_S:
+            self.travelling = apart(eyes_px, self.paced_px) > _TRAVELLING_SPEED * waited_s
+            self.paced_px, self.paced_s = eyes_px, time_s
+            self.rested_px = self.rested_px if self.travelling else eyes_px
 
     def fault(self, time_s: float) -> Reason | None:
         liveness = self.liveness
@@ -73,10 +97,9 @@ class Roster:
     def meet(self, frame: Pixels, eyes_px: Array, time_s: float) -> SeenFace:
         here = (face for face in self._faces if apart(eyes_px, face.eyes_px) < _SAME_PLACE_WITHIN)
         if face := next((face for face in here if face.is_sized_like(eyes_px)), None):
-            face.eyes_px = eyes_px
-            face.liveness.look(frame, eyes_px, time_s)
+            face.look(frame, eyes_px, time_s)
             return face
-        face = SeenFace(eyes_px, Liveness(frame, eyes_px, time_s), eyes_px, _INERT_ALONE_S)
+        face = SeenFace(eyes_px, Liveness(frame, eyes_px, time_s), eyes_px, eyes_px, time_s)
         if any(
             user.followed_s and user.separation_px > _SENIOR_FACTOR * face.separation_px
             for user in self._faces
@@ -88,28 +111,56 @@ class Roster:
         self._faces[_MAX_FACES - 1 :] = [face]
         return face
 
+    def is_in_the_way(self, face: SeenFace, time_s: float) -> bool:
+        """Whether it is a passer-by's, and the user was in view a moment ago."""
+        return face.is_passing_by and any(
+            user.followed_s >= _SETTLES_IN_S and time_s - user.liveness.looked_s < _HIDDEN_FOR_S
+            for user in self._faces
+        )
+
 
 def choose_user(current: SeenFace, others: list[SeenFace], time_s: float) -> SeenFace:
     """Call it at each scan, with the faces that are in view."""
-    faces, passing = [current, *others], apart(current.eyes_px, current.scanned_px) > _SAME_PLACE_WITHIN
+    faces = [current, *others]
     living = [face for face in faces if face.liveness.moved_s is not None and not face.fault(time_s)]
     for face in faces:
         if living and face not in living:
             face.grace_s = min(face.grace_s, _INERT_S)
-        face.scanned_px = face.eyes_px
+    if heir := _left_behind(current, others, time_s):
+        heir.followed_s, heir.grace_s, current.followed_s = current.followed_s, _INERT_ALONE_S, 0.0
+        return heir
     if current.fault(time_s):
-        rivals = [face for face in others if not face.fault(time_s)]
+        rivals = [face for face in others if not (face.fault(time_s) or face.is_passing_by)]
     else:
-        rivals = [face for face in others if face in living and _outranks(face, current, passing)]
+        rivals = [face for face in others if face in living and _outranks(face, current)]
     return max(rivals, key=lambda face: face.separation_px, default=current)
 
 
-def _outranks(face: SeenFace, current: SeenFace, current_is_passing: bool) -> bool:
+def _left_behind(current: SeenFace, others: list[SeenFace], time_s: float) -> SeenFace | None:
+    """Someone who crosses in front can carry the tracker off. The user then seems new, where they sat."""
+    return next(
+        (
+            face
+            for face in others
+            if current.travelling
+            and face.liveness.found_s == time_s
+            and apart(face.eyes_px, current.rested_px) < _SAME_PLACE_WITHIN
+            and face.is_sized_like(current.rested_px)
+        ),
+        None,
+    )
+
+
+def _outranks(face: SeenFace, current: SeenFace) -> bool:
+    if face.is_passing_by:
+        return False
+    if current.is_passing_by:
+        return True
     if face.followed_s > current.followed_s:
-        return current_is_passing or face.separation_px * _SENIOR_FACTOR > current.separation_px
+        return face.separation_px * _SENIOR_FACTOR > current.separation_px
     return face.separation_px > current.separation_px * _SENIOR_FACTOR
 
 
 def apart(eyes_px: Array, others_px: Array) -> float:
     """The distance between two pairs of eyes, in units of the second pair's separation."""
-    return math.dist(eyes_px.mean(0), others_px.mean(0)) / math.dist(*others_px)
+    return math.dist(middle_px(eyes_px), middle_px(others_px)) / math.dist(*others_px.tolist())

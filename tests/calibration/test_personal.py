@@ -67,8 +67,11 @@ def test_nine_targets_recover_a_gain_that_one_cannot():
 def test_fit_outlasts_a_move_of_the_head(head_mm):
     layers = fit_layers([session(NINE, (5, 3))], PRIOR)
     moved = session(OTHERS, (5, 3), head_mm=head_mm).eyes
-    points = SETUP.intersect(moved.origin_mm, moved.direction(layers.predict(moved, PRIOR)[0]))
-    assert points == pytest.approx(OTHERS, abs=0.005)
+    frames = map(moved._make, zip(*moved, strict=True))
+    points = [
+        SETUP.intersect(each.origin_mm, each.direction(layers.predict(each, PRIOR)[0])) for each in frames
+    ]
+    assert np.array(points) == pytest.approx(OTHERS, abs=0.005)
 
 
 def test_two_glances_away_do_no_harm():

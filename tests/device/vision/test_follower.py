@@ -1,3 +1,6 @@
+import io
+
+import av
 import cv2
 import numpy as np
 import pytest
@@ -146,6 +149,37 @@ def test_frozen_camera_is_invalid_within_a_second_and_valid_once_it_thaws(frames
     room.play(1, USER)
     assert set(room.play(2, ("picture", 1.0), noisy=False)[29:]) == {Reason.FROZEN}
     assert set(room.play(0.2, USER)) == {"left"}
+
+
+def test_frozen_picture_is_not_revived_by_a_codecs_key_frames(frames):
+    with av.open(video := io.BytesIO(), "w", format="matroska") as container:
+        stream = container.add_stream("libx264", 30, options={"crf": "26", "g": "20", "preset": "veryfast"})
+        stream.height, stream.width = frames[0].shape[:2]
+        for frame in [*frames[:12], *[frames[0]] * 100]:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="bgr24")))
+        container.mux(stream.encode())
+    with av.open(io.BytesIO(video.getvalue())) as container:
+        samples = play(frame.to_ndarray(format="bgr24") for frame in container.decode(video=0))
+    assert {sample.reason for sample in samples[12 + 36 :]} == {Reason.FROZEN}
+
+
+@pytest.mark.parametrize(("scale", "step_px"), [(1.0, 6), (1.3, 6), (1.3, 10)])
+def test_passer_by_has_the_tracker_only_while_hiding_the_user_and_under_a_second_more(frames, scale, step_px):
+    tracker, head = Tracker(setup=SETUP), cv2.resize(frames[0][80:400, 240:440], None, fx=scale, fy=scale)
+    (rows, columns), is_users = head.shape[:2], []
+    user_px = np.mean(tracker.process(frames[0]).eyes_px, axis=0)[0] + 300
+    for index, left in enumerate([0] * 45 + list(range(50, 1240 - columns, step_px))):
+        frame = cv2.copyMakeBorder(frames[abs(index % 22 - 11)], 0, 0, 300, 300, cv2.BORDER_REPLICATE)
+        if left:
+            frame[240 - rows // 2 : 240 - rows // 2 + rows, left : left + columns] = head
+        sample = tracker.process(frame, index / 30)
+        if (
+            sample.reason is not Reason.BLINK
+            and not user_px - 60 - columns < left < user_px + 60 + 20 * step_px
+        ):
+            is_users.append(sample.valid and abs(np.mean(sample.eyes_px, 0)[0] - user_px) < 30)
+    assert np.mean(is_users) > 0.97
+    assert is_users[-1]
 
 
 def test_face_that_is_alone_may_keep_still_for_ten_seconds(frames):
