@@ -60,6 +60,9 @@ class Records:
 
     def fields_by_group(self, gaze: Gaze) -> dict[str, Attributes]:
         self._count += 1
+        blink_fields = self._blink_fields(gaze)
+        if gaze.screen:  # The client knows of one screen, and would take the position for a place on it.
+            gaze, self._last_valid_s = Gaze(gaze.time_s, False), -math.inf
         if not (gaze.x is None or gaze.y is None or gaze.smooth_x is None or gaze.smooth_y is None):
             self._raw, self._smooth = (gaze.x, gaze.y), (gaze.smooth_x, gaze.smooth_y)
             self._last_valid_s = gaze.time_s
@@ -76,7 +79,7 @@ class Records:
             "POG_BEST": _point_fields("BPOG", self._raw, gaze.valid),
             "POG_AAC": _point_fields("APOG", self._smooth, gaze.valid),
             "KB": _NO_KEY,
-            "BLINK": self._blink_fields(gaze),
+            "BLINK": blink_fields,
         }
 
     def _blink_fields(self, gaze: Gaze) -> Attributes:

@@ -83,13 +83,17 @@ def bound_devices(sockets):
             yield copy.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16)
 
 
-def test_every_port_of_lsl_is_tied_to_loopback_and_no_other(serve):
-    with socket.socket(type=socket.SOCK_DGRAM) as another_output:
-        another_output.bind(("0.0.0.0", 0))
+def test_every_port_of_lsl_is_tied_to_loopback_and_no_other_outputs(serve):
+    with socket.socket(type=socket.SOCK_DGRAM) as receiver:
+        receiver.bind(("127.0.0.1", 0))
+        receiver.settimeout(PATIENCE_S)
         others = open_to_network()
-        serve(lsl=True)
-        assert set(bound_devices(open_to_network() - others)) == {b"lo\0"}
-        assert another_output.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16) == b""
+        serve(lsl=True, osc=receiver.getsockname())
+        osc_port = receiver.recvfrom(4096)[1][1]
+    ours = open_to_network() - others
+    osc = {(descriptor, port) for descriptor, port in ours if port == osc_port}
+    assert set(bound_devices(ours - osc)) == {b"lo\0"}
+    assert set(bound_devices(osc)) == {b""}
 
 
 def test_example_prints_gaze(address, tmp_path):

@@ -211,3 +211,10 @@ def test_fixation_point_follows_a_jump_outlasts_a_blink_and_then_leaves_the_scre
     assert fixation_point(10.25, 0.82, 0.81) == (0.81, False)
     assert fixation_point(10.4) == (0.81, False)
     assert fixation_point(10.8) == (-1, False)
+
+
+def test_gaze_on_another_screen_is_not_a_place_on_the_clients():
+    records, place = Records(started_s=0.0), dict.fromkeys(("x", "y", "smooth_x", "smooth_y"), 0.5)
+    for time_s, screen, expected in ((1.0, 0, [0.5, 0.5, True]), (1.1, 1, [-1, -1, False])):
+        fields = records.fields_by_group(Gaze(time_s, True, screen=screen, fixating=True, **place))
+        assert list(fields["POG_BEST"].values()) == list(fields["POG_FIX"].values())[:3] == expected
