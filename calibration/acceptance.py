@@ -23,6 +23,8 @@ _MAX_DRIFT_DEG = 12.0
 # A drift is the same at both of a touch-up's targets. Eyes that stay put show their whole separation.
 _MIN_CONFIRMING_SEPARATION_DEG = 5.0
 _MAX_DISAGREEMENT_SHARE = 0.6
+# With no drift, each target shows only its own error. A correction as small as this then does no harm.
+_HARMLESS_DRIFT_DEG = 2.0
 # What two equally good fits differ by on a few targets: so many degrees, and such a share.
 _WORSE_BY_DEG, _WORSE_BY_SHARE = 0.3, 0.15
 # A fit that lacks one of its targets is worse than the whole one, most of all at a corner.
@@ -110,23 +112,27 @@ def check_rested_on_enough(rested_count: int, shown_count: int, of_what: str = "
 
 def check_touch_up(session: CalibrationData, predicted_deg: Array) -> None:
     """`predicted_deg` is the gaze that the profile gives for each frame."""
-    true_deg = _by_target(session.true_deg, session.target_ids)
-    drifts_deg = true_deg - _by_target(predicted_deg, session.target_ids)
+    drifts_deg = _by_target(session.true_deg - predicted_deg, session.target_ids)
     if np.linalg.norm(drifts_deg, axis=1).mean() > _MAX_DRIFT_DEG:
         raise CalibrationError(
             f"the gaze was over {_MAX_DRIFT_DEG:.0f} degrees from the targets, too far for a touch-up: "
             "look at each target, or calibrate in full"
         )
-    separation_deg = _from_the_others(true_deg).mean()
+    separation_deg = _from_the_others(_by_target(session.true_deg, session.target_ids)).mean()
     if separation_deg < _MIN_CONFIRMING_SEPARATION_DEG:
         raise CalibrationError("a touch-up needs a second target, well away from the first, to confirm it")
-    # What would be left at each target, after correcting the drift that the others show.
-    left_deg = float(_from_the_others(drifts_deg).mean())
-    if left_deg > _MAX_DISAGREEMENT_SHARE * separation_deg:
+    if _from_the_others(drifts_deg).mean() > _MAX_DISAGREEMENT_SHARE * separation_deg:
         raise CalibrationError(
             "the targets of the touch-up showed different drifts: look at each until it moves"
         )
-    check_not_worse(float(np.linalg.norm(drifts_deg, axis=1).mean()), left_deg, held_out=True)
+
+
+def check_touch_up_helps(session: CalibrationData, predicted_deg: Array) -> None:
+    """Each target is scored by what would be left there, after correcting the drift that the others show."""
+    drifts_deg = _by_target(session.true_deg - predicted_deg, session.target_ids)
+    if np.linalg.norm(drifts_deg.mean(0)) > _HARMLESS_DRIFT_DEG:
+        before_deg, after_deg = np.linalg.norm(drifts_deg, axis=1).mean(), _from_the_others(drifts_deg).mean()
+        check_not_worse(float(before_deg), float(after_deg), held_out=True)
 
 
 def _from_the_others(points: Array) -> Array:

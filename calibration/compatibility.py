@@ -70,6 +70,13 @@ def mismatches(profile: Profile | None, now: Conditions) -> list[Mismatch]:
     return [*_of_camera(profile, now), *_of_screen(profile, now), *_of_face(profile, now.novelty)]
 
 
+def may_teach(profile: Profile | None, now: Conditions) -> bool:
+    """Whether a click may refine the profile. Somebody else's would spoil it for its owner."""
+    if profile and now.novelty and _is_strange(profile, now.novelty):
+        return False
+    return all(mismatch.severity < Severity.WRONG for mismatch in mismatches(profile, now))
+
+
 def _of_camera(profile: Profile, now: Conditions) -> Iterator[Mismatch]:
     made = profile.hardware
     if _is_named(made.camera_name) and _is_named(now.camera_name) and made.camera_name != now.camera_name:
@@ -86,21 +93,29 @@ def _of_face(profile: Profile, novelty: Novelty | None) -> Iterator[Mismatch]:
     if novelty is None:
         return
     texts, strangeness = [], novelty.strangeness
-    known = sum(session.target_count for session in profile.sessions) >= _MIN_TARGETS_TO_KNOW_A_FACE
-    disagree = novelty.disagreement_deg > _MAX_DISAGREEMENT_DEG
     mirror_image_fits = strangeness / novelty.mirroredness < _MAX_STRANGENESS
-    if mirror_image_fits and novelty.mirroredness > (_MAX_MIRROREDNESS if known else _MAX_MIRROREDNESS**3):
+    if mirror_image_fits and novelty.mirroredness > _MAX_MIRROREDNESS ** (1 if _knows_a_face(profile) else 3):
         text = "The face looks like the mirror image of the profile's, which would swap left and right."
         yield Mismatch(Aspect.MIRRORING, Severity.WRONG, text)
-    elif known and strangeness > (_MAX_STRANGENESS_OF_A_SQUINT if disagree else _MAX_STRANGENESS):
+    elif _is_strange(profile, novelty):
         texts.append("The face is unlike the profile's: another person, other glasses or other light.")
-    elif disagree:
+    elif novelty.disagreement_deg > _MAX_DISAGREEMENT_DEG:
         texts.append("The eyes disagree. If one turns away or is covered, calibrate with the other alone.")
     if max(novelty.distance_ratio, 1 / novelty.distance_ratio) > _MAX_DISTANCE_FACTOR:
         texts.append("The face is of another size than in calibration: it has moved, or the camera zooms.")
     if novelty.roll_deg > _MAX_ROLL_DEG:
         texts.append("The face leans far from how it did in calibration, or the camera has been turned.")
     yield from (Mismatch(Aspect.FACE, Severity.LESS_ACCURATE, text) for text in texts)
+
+
+def _knows_a_face(profile: Profile) -> bool:
+    return sum(session.target_count for session in profile.sessions) >= _MIN_TARGETS_TO_KNOW_A_FACE
+
+
+def _is_strange(profile: Profile, novelty: Novelty) -> bool:
+    disagree = novelty.disagreement_deg > _MAX_DISAGREEMENT_DEG
+    limit = _MAX_STRANGENESS_OF_A_SQUINT if disagree else _MAX_STRANGENESS
+    return novelty.strangeness > limit and _knows_a_face(profile)
 
 
 def _is_named(camera_name: str | None) -> bool:

@@ -59,8 +59,10 @@ class Eyesight:
     def learn(cls, by_target: ByTarget, eye: Eye) -> "Eyesight":
         """Lids follow the gaze down. So theirs are judged by the line through all targets, at the bottom."""
         seen = {
-            y: np.median([(float(eyes.openness), math.log(eyes.sigma_deg.max())) for eyes in found], axis=0)
-            for y, found in enumerate(_features_by_target(by_target, cls(eye)))
+            index: np.median(
+                [(float(eyes.openness), math.log(eyes.sigma_deg.max())) for eyes in found], axis=0
+            )
+            for index, found in enumerate(_features_by_target(by_target, cls(eye)))
             if found
         }
         heights = np.array([y for _, y in by_target])[list(seen)]
@@ -95,6 +97,9 @@ class Eyesight:
             else replace(observation, features=eyes, two_eyed=two_eyed, reason=reason)
         )
 
+    def read_all(self, by_target: ByTarget) -> ByTarget:
+        return {target: list(map(self.read, frames)) for target, frames in by_target.items()}
+
     def fault(self, eyes: EyeFeatures, recent_openness: float = 0.0) -> Reason | None:
         openness = float(eyes.openness)
         falling = openness < min(_USUAL_SHUT_OPENNESS, _BLINK_SHARE_OF_RECENT * recent_openness)
@@ -110,6 +115,6 @@ def may_be_usable(observation: Observation) -> bool:
 
 def _features_by_target(by_target: ByTarget, eyesight: Eyesight) -> list[list[EyeFeatures]]:
     return [
-        [seen.features for seen in map(eyesight.read, frames) if may_be_usable(seen) and seen.features]
-        for frames in by_target.values()
+        [seen.features for seen in frames if may_be_usable(seen) and seen.features]
+        for frames in eyesight.read_all(by_target).values()
     ]

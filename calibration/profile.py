@@ -1,5 +1,6 @@
 """A profile: one person's fit at one screen, and the evidence that new weights refit it from."""
 
+import os
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -122,7 +123,9 @@ class Profile:
         crops = [[evidence.crop.pixels for evidence in session.evidence] for session in self.sessions]
         with whole_file(path.resolve(), private=True) as file:
             write_profile_file(file, ProfileFile(header, self.layers, self.familiar, crops))
+            # Only a profile that has reached the disk may cost the version before the last.
             file.flush()
+            os.fsync(file.fileno())
             keep_as_previous(path)
         return path
 

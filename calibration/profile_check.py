@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .compatibility import Conditions, Mismatch, mismatches
+from .compatibility import Conditions, Mismatch, may_teach, mismatches
 from .familiarity import Novelty
 from .observation import Observation
 from .profile import Profile
@@ -44,6 +44,10 @@ class ProfileCheck:
         """By the looks so far, however few."""
         if self._looks:
             self.seen = replace(self.seen, novelty=Novelty(*np.median(self._looks, axis=0).tolist()))
+
+    @property
+    def may_teach(self) -> bool:
+        return may_teach(self._profile, self.seen)
 
     def mismatches(self, known: Conditions | None = None) -> list[Mismatch]:
         """`known` is what frames do not show, such as the camera's name."""

@@ -83,6 +83,8 @@ class _NewerOrLargerError(Exception):
 
 def write_profile_file(file: IO[bytes], content: ProfileFile) -> None:
     header = msgspec.to_builtins(content.header) | {"setup": content.header.setup.as_stored()}
+    if not content.header.hardware.screen_assumed:  # The first release would refuse the key.
+        header["hardware"].pop("screen_assumed", None)
     arrays = {"header": np.frombuffer(msgspec.json.encode(header), np.uint8), **vars(content.layers)}
     arrays |= vars(content.familiar) if content.familiar else {}
     for session, crops in enumerate(content.crops):

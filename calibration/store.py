@@ -3,6 +3,7 @@
 import glob
 import os
 import time
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from platformdirs import user_data_path
 from ..common.errors import FovealError
 from ..common.files import holds_something, partial_files, whole_file
 from ..common.names import plain_name
+from .profile_file import read_profile_file
 
 SUFFIX = ".foveal"
 DEFAULT_PROFILE = "default"
@@ -85,15 +87,24 @@ def delete_profile(name: str) -> None:
     if name not in profile_names():
         raise FovealError(f"there is no profile named {name!r:.80} in {profile_folder()}")
     path = profile_folder() / f"{name}{SUFFIX}"
-    path.replace(previous_path(path))
+    if previous_path(path).exists() and os.access(path, os.R_OK) and not zipfile.is_zipfile(path):
+        path.unlink()  # It is damaged, and must not take the place of the version that can still help.
+    else:
+        path.replace(previous_path(path))
     remove_killed_saves(path)
 
 
 def purge_profile(name: str) -> None:
     """Remove for good all that is stored under the name, and so every picture."""
     path = profile_path(name)
-    own = (path, previous_path(path), clicks_path(path))
-    partial = [part for each in own for part in partial_files(path.parent, glob.escape(each.name))]
+    versions = [path, previous_path(path)]
+    # A save writes through a link, so the pictures lie where it leads.
+    versions += [each.resolve() for each in versions if each.is_symlink()]
+    for each in versions:
+        if SUFFIX not in each.suffixes and holds_something(each):
+            _refuse_unless_profile(each)
+    own = (*versions, clicks_path(path))
+    partial = [part for each in own for part in partial_files(each.parent, glob.escape(each.name))]
     if not (found := [each for each in (*own, *partial) if each.exists() or each.is_symlink()]):
         raise FovealError(f"there is no profile named {name!r:.80} in {path.parent}")
     for each in found:
@@ -109,10 +120,12 @@ def undo_profile(name: str) -> None:
     if not path.exists():
         previous.replace(path)
         return
-    with whole_file(path.resolve(), private=True) as file:
-        file.write(previous.read_bytes())
-        file.flush()
-        keep_as_previous(path)
+    # The version that is wanted is put in place first, so that no kill or full disk can lose it.
+    with whole_file(previous, private=True) as undone:
+        undone.write(path.read_bytes())
+        undone.flush()
+        with whole_file(path.resolve(), private=True) as restored:
+            restored.write(previous.read_bytes())
 
 
 def remember_in_use(name: str) -> None:
@@ -138,6 +151,13 @@ def remove_killed_saves(path: Path) -> None:
             with suppress(OSError):  # It has just been finished, or is another user's.
                 if time.time() - partial.stat().st_mtime > _LONGEST_SAVE_S:
                     partial.unlink()
+
+
+def _refuse_unless_profile(path: Path) -> None:
+    try:
+        read_profile_file(path)
+    except FovealError as error:
+        raise FovealError(f"{path} is not a profile that can be read, so nothing was removed") from error
 
 
 def _names_before(suffix: str) -> list[str]:

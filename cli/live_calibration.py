@@ -56,10 +56,10 @@ def calibrate_live(
             stack.enter_context(client)
             query |= _join(client, flags)
         status = client.request("status")
-        name = query.get("profile", status["profile"]["name"])
+        name: str = query.get("profile") or status["profile"]["name"]
         calibrated = name != status["profile"]["name"] or status["profile"]["calibrated"]
-        if plan.mode.extends and not calibrated:
-            raise FovealError("There is no profile yet. Run `foveal calibrate` without --add or --touch-up.")
+        if plan.mode is not Mode.REPLACE and not calibrated:
+            raise FovealError(f"There is no profile yet. Run `foveal calibrate` without --{plan.mode}.")
         if "profile" in flags and name == flags["profile"] and Path(name).name == name:
             query["profile"] = name  # So the page need not ask whether that one is meant.
         if plan.mode is Mode.REPLACE and profile_path(name).is_file():
@@ -140,24 +140,16 @@ def _follow(client: Client, clients_before: int, until_page_closes: bool) -> boo
 
 
 def _describe(result: dict[str, Any]) -> str:
-    name, (before_deg, after_deg) = (
-        result["profile"],
-        (_accuracy_deg(result[when]) for when in ("before", "after")),
-    )
+    name, before_deg, after_deg = result["profile"], *map(_accuracy_deg, (result["before"], result["after"]))
     before = "" if before_deg is None else f" ({before_deg:.1f} before)"
     accuracy = "" if after_deg is None else f" Accuracy: {after_deg:.1f} degrees{before}."
-    if result["mode"] == Mode.CHECK:
+    is_check = result["mode"] == Mode.CHECK
+    if result["passed"]:
         lines = [
-            f"The profile {name} passed.{accuracy}"
-            if result["passed"]
-            else f"Not passed: {result['failure']}."
+            f"The profile {name} passed.{accuracy}" if is_check else f"Saved the profile {name}.{accuracy}"
         ]
     else:
-        lines = [
-            f"Saved the profile {name}.{accuracy}"
-            if result["passed"]
-            else f"Not calibrated: {result['failure']}."
-        ]
+        lines = [f"Not {'passed' if is_check else 'calibrated'}: {result['failure']}."]
     if result["replaced"]:
         lines.append(describe_replaced(**result["replaced"]))
     if result["suggested_eye"]:

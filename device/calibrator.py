@@ -3,14 +3,14 @@
 import hashlib
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
-import numpy as np
 
 from ..calibration import acceptance
 from ..calibration.compatibility import Conditions
+from ..calibration.evidence import choose_evidence, shares_pictures
 from ..calibration.eyesight import Eye, Eyesight
 from ..calibration.familiarity import Familiar
 from ..calibration.geometry import Setup
@@ -18,7 +18,7 @@ from ..calibration.hardware import Hardware
 from ..calibration.mapper import GazeMapper
 from ..calibration.observation import ByTarget, EyeCrop, Observation, stack_features
 from ..calibration.personal import FIT_VERSION, CalibrationData, fit_layers
-from ..calibration.profile import Evidence, Mode, Profile, SessionRecord
+from ..calibration.profile import Mode, Profile, SessionRecord
 from ..calibration.quality import Quality
 from ..calibration.sample import Reason
 from ..calibration.scoring import score, viewing_of
@@ -27,8 +27,6 @@ from .model import Model
 from .vision.backends import RunNetwork
 from .vision.network_pass import NetworkPass
 
-CROPS_PER_TARGET = 4
-MAX_CROPS_PER_SESSION = 128
 _MIN_TARGETS_TO_HOLD_OUT = 3
 _FOLDS = 9
 
@@ -77,7 +75,7 @@ class Calibrator:
         base, touch_up = earlier if mode.extends else None, mode is Mode.TOUCH_UP
         eye = eye or (earlier.eyesight.eye if earlier else Eye.BOTH)
         eyesight = base.eyesight if base else Eyesight.learn(by_target, eye)
-        seen = {target: list(map(eyesight.read, each)) for target, each in by_target.items()}
+        seen = eyesight.read_all(by_target)
         acceptance.check_readable(seen)
         usable = _only_usable(seen)
         latest = _session_data(usable, setup, touch_up)
@@ -90,7 +88,7 @@ class Calibrator:
         sessions = [*(_session_data(each, setup, False) for each in reread), latest]
         profile = Profile(
             setup,
-            (*kept, SessionRecord(_choose_evidence(usable), round(time.time()), touch_up)),
+            (*kept, SessionRecord(choose_evidence(usable), round(time.time()), touch_up)),
             fit_layers(sessions, self._prior),
             self._fit_id,
             base.hardware if base else Hardware(frame_px=sizes_px.pop() if len(sizes_px) == 1 else None),
@@ -102,11 +100,12 @@ class Calibrator:
 
     def check_not_worse(self, new: Profile, rival: Profile, by_target: ByTarget) -> None:
         """For a fit with no validation of its own: each target is scored by a fit to the others."""
-        usable = _only_usable(
-            {target: list(map(new.eyesight.read, each)) for target, each in by_target.items()}
-        )
-        too_few = len(usable) < _MIN_TARGETS_TO_HOLD_OUT
-        if too_few or new.sessions[-1].touch_up or _shares_pictures(new.sessions[-1], rival):
+        usable = _only_usable(new.eyesight.read_all(by_target))
+        if new.sessions[-1].touch_up:
+            latest = _session_data(usable, new.setup, touch_up=True)
+            acceptance.check_touch_up_helps(latest, rival.layers.predict(latest.eyes, self._prior)[0])
+            return
+        if len(usable) < _MIN_TARGETS_TO_HOLD_OUT or shares_pictures(new.sessions[-1], rival):
             return
         fitted, targets = {target: by_target[target] for target in usable}, list(usable)
         after = self.score_held_out(new, fitted, fitted, [targets[fold::_FOLDS] for fold in range(_FOLDS)])
@@ -117,7 +116,7 @@ class Calibrator:
         self, new: Profile, fitted: ByTarget, tested: ByTarget, folds: Iterable[Sequence[Point]]
     ) -> Quality:
         """Scores each fold's frames of `tested` by a fit like `new`, whose `fitted` lacks that fold."""
-        usable = _only_usable({target: list(map(new.eyesight.read, each)) for target, each in fitted.items()})
+        usable = _only_usable(new.eyesight.read_all(fitted))
         viewing = viewing_of(usable, new.setup)
         earlier = [
             _session_data(self._reread(each, new.eyesight), new.setup, False) for each in new.sessions[:-1]
@@ -169,9 +168,8 @@ class Calibrator:
         """Its frames were found usable when they were taken, whatever these weights make of them."""
         by_target = defaultdict(list)
         for crop, target in session.evidence:
-            by_target[target].append(
-                replace(eyesight.read(replace(self._observe(crop, eyesight.eye), reason=None)), reason=None)
-            )
+            seen = eyesight.read(replace(self._observe(crop, eyesight.eye), reason=None))
+            by_target[target].append(replace(seen, reason=None))
         return by_target
 
     def _observe(self, crop: EyeCrop, eye: Eye = Eye.BOTH) -> Observation:
@@ -192,24 +190,3 @@ def _session_data(usable: ByTarget, setup: Setup, touch_up: bool) -> Calibration
 def _familiar(sessions: list[ByTarget], eye: Eye) -> Familiar:
     frames = [[frame for frames in by_target.values() for frame in frames] for by_target in sessions]
     return Familiar.learn(frames, both_eyes=eye is Eye.BOTH)
-
-
-def _shares_pictures(session: SessionRecord, profile: Profile) -> bool:
-    """Frames that a profile was fitted to flatter it, and cannot judge it."""
-    pictures = {crop.pixels.tobytes() for crop, _ in session.evidence}
-    return any(crop.pixels.tobytes() in pictures for each in profile.sessions for crop, _ in each.evidence)
-
-
-def _choose_evidence(usable: ByTarget) -> tuple[Evidence, ...]:
-    chosen = list(_most_typical(usable))
-    spread = np.linspace(0, len(chosen) - 1, MAX_CROPS_PER_SESSION).round().astype(int)
-    return tuple(chosen[index] for index in np.unique(spread))
-
-
-def _most_typical(usable: ByTarget) -> Iterator[Evidence]:
-    """For each target, the frames nearest to its median gaze."""
-    for target, frames in usable.items():
-        gazes_deg = stack_features(frames).gaze_deg
-        order = np.abs(gazes_deg - np.median(gazes_deg, axis=0)).sum(1).argsort()
-        crops = (frames[index].crop for index in order[:CROPS_PER_TARGET])
-        yield from (Evidence(crop, target) for crop in crops if crop)

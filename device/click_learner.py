@@ -54,5 +54,6 @@ class ClickLearner:
 
     @cached_property
     def _calibrated(self) -> list[tuple[float, CalibrationData]]:
+        # A session's time is rounded, and must still come before a click that followed it at once.
         times_s = [session.time_unix_s - 1 for session in self._profile.sessions]
         return list(zip(times_s, self._calibrator.sessions_of(self._profile), strict=True))

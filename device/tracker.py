@@ -155,18 +155,22 @@ class Tracker:
     def learn(self, look: Sequence[Observation], point: Point, time_unix_s: float | None = None) -> bool:
         """Refine the gaze with a click at `point`, given the third of a second before it. `use` undoes all.
 
-        Returns False if the eyes were not steady then. Never give it a point that gaze alone has chosen.
+        Returns False if the eyes were not steady then, or seem to be another's. Never give it a point that
+        gaze alone has chosen.
         """
         if self._learner is None:
             raise FovealError("learning from clicks needs a profile: calibrate first")
-        if learned := self._learner.add(look, _on_screen(point), self.setup, time_unix_s):
+        point = _on_screen(point)
+        if learned := self.profile_check.may_teach and self._learner.add(
+            look, point, self.setup, time_unix_s
+        ):
             self._mapper = self._learner.refined(self._mapper)
         return learned
 
     def check(self, frames: Iterable[tuple[Pixels | None, Point]], limit_deg: float | None = None) -> Quality:
         """Score stills of known targets, and change nothing. Over the limit it raises `CalibrationError`."""
         limit_deg, by_target = choose_limit_deg(limit_deg), _by_target(self._observed(frames))
-        seen = {target: list(map(self._mapper.eyesight.read, each)) for target, each in by_target.items()}
+        seen = self._mapper.eyesight.read_all(by_target)
         check_readable(seen)
         quality = score(self._mapper, by_target, viewing_of(seen, self.setup))
         check_within_limit(quality, limit_deg)

@@ -10,6 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -83,6 +84,16 @@ def test_released_profile_opens_whole_but_a_refit_claims_no_validation():
     refitted = Tracker(profile=stored).profile
     assert refitted.fitted_with != stored.fitted_with
     assert refitted.validation is None
+
+
+def test_new_profile_has_no_key_where_the_first_release_refuses_strangers(demo_frames):
+    def keys(path):
+        with np.load(path) as stored:
+            header = json.loads(stored["header"].tobytes())
+        return [set(header[name]) for name in ("setup", "hardware")]
+
+    new = Tracker(screen_mm=(344, 194)).calibrate(demo_frames["calibration"][::8]).profile
+    assert keys(new.save("new")) == keys(RELEASED / "profile.foveal")
 
 
 def test_released_recording_opens_whole_and_is_reported(tmp_path):

@@ -4,10 +4,8 @@ It knows no camera, screen or clock. Its script is a generator that receives one
 """
 
 from collections import Counter, deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 
@@ -25,30 +23,24 @@ from ..geometry import Setup
 from ..mapper import GazeMapper
 from ..observation import ByTarget, Observation
 from ..profile import Mode
-from ..quality import Quality, Viewing
+from ..quality import Viewing
 from ..sample import Reason
 from ..scoring import drift_deg, score, viewing_of
 from .frame_selection import (
     PURSUIT_PIECES,
     captured_s,
-    has_arrived,
     pursuit_pieces,
-    settled_part,
     steady_on_schedule,
-    steady_part,
     strays,
     turned_strays,
 )
 from .plan import HEAD_TURNS, Plan, pursuit_path
+from .presenter import Presenter, Script, TargetCue
+from .result import RoutineResult
 
-_Result = TypeVar("_Result")
-_Script = Generator[None, Observation, _Result]
 # Starts a fit, which changes nothing, and which may end in a CalibrationError.
 StartFit = Callable[[ByTarget], Future[GazeMapper]]
 
-# With no jump to watch for, this is how long the eyes are given to find the first target.
-_FIRST_TARGET_S = 0.4
-_HEAD_TURN_S = 1.0
 _PURSUIT_LEAD_IN_S = 0.8
 _PATH_POINTS = 361
 _VALIDATION_HOLD_S = 0.5
@@ -56,64 +48,6 @@ _VALIDATION_HOLD_S = 0.5
 _BUDGET_MARGIN_S = 0.1
 _MAX_SHOWINGS = 3
 _MAX_OUTAGE_S = 1.0
-_MAX_MANUAL_WAIT_S = 120.0
-
-
-@dataclass(frozen=True)
-class TargetCue:
-    """What to show from now on.
-
-    Attributes:
-        stage: "calibration", "pursuit", "head" or "validation".
-        number, count: This is target `number`, from 1, of the stage's `count`. A repeat keeps its number.
-        travel_s: How long the target may take to reach x and y.
-        turn: In the head stage, which way to turn the head.
-        path, path_s: In pursuit, evenly timed positions to pass through after `travel_s`, and in how long.
-    """
-
-    stage: str
-    x: float
-    y: float
-    number: int
-    count: int
-    travel_s: float
-    repeat: bool = False
-    turn: str | None = None
-    path: list[list[float]] | None = None
-    path_s: float | None = None
-
-
-@dataclass
-class RoutineResult:
-    """
-    Attributes:
-        failure: Why the new fit must not be used. None if it passed.
-        cause: The kind of failure, for programs.
-        before, after: On the validation targets, by what there was and by the new fit. A check has no before.
-        fitted: On a schedule, by the new fit on its own frames. This flatters it.
-        drift_deg: For a touch-up, how far off the profile was.
-    """
-
-    failure: str | None = None
-    cause: str | None = None
-    calibration_s: float = 0.0
-    total_s: float = 0.0
-    targets_used: int = 0
-    targets_repeated: int = 0
-    distance_mm: float | None = None
-    before: Quality | None = None
-    after: Quality | None = None
-    fitted: Quality | None = None
-    drift_deg: float | None = None
-
-
-@dataclass
-class _Showing:
-    """`held` is every frame of the hold, good or bad. `steady` is what is fit to learn from."""
-
-    held: list[Observation] = field(default_factory=list)
-    steady: list[Observation] = field(default_factory=list)
-    held_s: float = 0.0
 
 
 class Routine:
@@ -143,16 +77,14 @@ class Routine:
         self.validation_frames: dict[Point, list[Observation]] = {}
         self._result = RoutineResult(failure="the routine ended early")
         self._started_s = clock()
-        self._last: tuple[Point, list[Observation]] | None = None
-        self._blinks: list[Observation] = []
-        self._advanced = False
+        self._presenter = Presenter(plan.pace, setup, show, clock)
         self._script = self._run()
         next(self._script)
 
     def step(self, frame: Observation) -> RoutineResult | None:
         seen = self._eyesight.read(frame)
         if seen.reason is Reason.BLINK:
-            self._blinks.append(seen)
+            self._presenter.blinks.append(seen)
         try:
             self._watch_camera(frame)
             self._script.send(seen)
@@ -167,7 +99,7 @@ class Routine:
 
     def advance(self) -> None:
         """At the manual pace: the user is looking at the target now."""
-        self._advanced = True
+        self._presenter.advance()
 
     def _watch_camera(self, frame: Observation) -> None:
         """So that the user's eyes are not blamed."""
@@ -176,11 +108,11 @@ class Routine:
         elif self._clock() - self._pictured_s > _MAX_OUTAGE_S:
             raise NoCameraError("the camera stopped sending new pictures")
 
-    def _run(self) -> _Script[None]:
+    def _run(self) -> Script[None]:
         yield from self._check() if self._plan.mode is Mode.CHECK else self._calibrate()
         self._result.failure = None
 
-    def _check(self) -> _Script[None]:
+    def _check(self) -> Script[None]:
         durations_s = yield from self._sample_validation()
         check_readable(self.validation_frames)
         viewing = viewing_of(self.validation_frames, self._setup)
@@ -188,7 +120,7 @@ class Routine:
         self._result.after = score(self._before, self.validation_frames, viewing, durations_s)
         check_within_limit(self._result.after, self._plan.limit_deg)
 
-    def _calibrate(self) -> _Script[None]:
+    def _calibrate(self) -> Script[None]:
         if self._plan.pace.scheduled:
             yield from self._sample_on_schedule()
         else:
@@ -211,7 +143,7 @@ class Routine:
         if self._plan.validation_targets:
             yield from self._validate(new, viewing)
 
-    def _sample_targets(self) -> _Script[None]:
+    def _sample_targets(self) -> Script[None]:
         targets, pace = self._plan.targets, self._plan.pace
         deadline_s = self._started_s + self._plan.budget_s - _BUDGET_MARGIN_S
         queue, showings = deque(targets), Counter[Point]()
@@ -225,7 +157,7 @@ class Routine:
             cue = TargetCue(
                 "calibration", *target, targets.index(target) + 1, len(targets), pace.travel_s, repeat
             )
-            showing = yield from self._watch(cue, pace.hold_s, deadline_s)
+            showing = yield from self._presenter.watch(cue, pace.hold_s, deadline_s)
             self.shown_frames[target] = showing.held
             if showing.steady:
                 self.fitted_frames[target] = showing.steady
@@ -235,7 +167,7 @@ class Routine:
                 queue.extend(target for target in again if showings[target] < _MAX_SHOWINGS)
         self._keep_the_looked_at(len(targets))
 
-    def _sample_on_schedule(self) -> _Script[None]:
+    def _sample_on_schedule(self) -> Script[None]:
         targets, pace = self._plan.targets, self._plan.pace
         for number, target in enumerate(targets, 1):
             self._show(TargetCue("calibration", *target, number, len(targets), pace.travel_s))
@@ -246,11 +178,11 @@ class Routine:
                 frame = yield
                 if end_s - pace.hold_s <= captured_s(frame) < end_s:
                     held.append(frame)
-            if steady := steady_on_schedule(held, self._blinks):
+            if steady := steady_on_schedule(held, self._presenter.blinks):
                 self.fitted_frames[target] = steady
         self._keep_the_looked_at(len(set(targets)))
 
-    def _sample_pursuit(self) -> _Script[None]:
+    def _sample_pursuit(self) -> Script[None]:
         duration_s = self._plan.pace.pursuit_s
         path = pursuit_path(np.linspace(0, 1, _PATH_POINTS)).round(4).tolist()
         x, y = path[0]
@@ -268,79 +200,30 @@ class Routine:
             del self.fitted_frames[target]
         check_rested_on_enough(len(self.fitted_frames), shown_count)
 
-    def _sample_head_turns(self) -> _Script[None]:
+    def _sample_head_turns(self) -> Script[None]:
         pace, turned = self._plan.pace, {}
         for showing in range(_MAX_SHOWINGS - 1):
             for number, (turn, target) in enumerate(HEAD_TURNS.items(), 1):
                 cue = TargetCue("head", *target, number, len(HEAD_TURNS), pace.travel_s, showing > 0, turn)
-                if target not in turned and (steady := (yield from self._watch(cue, pace.hold_s)).steady):
+                if target not in turned and (
+                    steady := (yield from self._presenter.watch(cue, pace.hold_s)).steady
+                ):
                     turned[target] = steady
             for target in turned_strays(turned, self.fitted_frames, self._setup):
                 del turned[target]
         check_rested_on_enough(len(turned), len(HEAD_TURNS), "targets with the head turned")
         self.fitted_frames |= turned
 
-    def _watch(self, cue: TargetCue, hold_s: float, deadline_s: float = np.inf) -> _Script[_Showing]:
-        """Show one target, wait for the eyes to settle on it, and record them there."""
-        pace, target = self._plan.pace, (cue.x, cue.y)
-        self._advanced = False
-        self._show(cue)
-        if pace.manual:
-            yield from self._wait_to_be_advanced()
-            shown_s, settled = self._clock(), []
-        else:
-            shown_s = self._clock() + (_HEAD_TURN_S if cue.turn else 0 if self._last else _FIRST_TARGET_S)
-            give_up_s = min(shown_s + pace.patience_s, deadline_s - hold_s)
-            settled = yield from self._wait_for_arrival(cue, shown_s + pace.travel_s, give_up_s)
-
-        showing, hold_from_s = _Showing(), self._clock()
-        timeout_s = min(shown_s + pace.timeout_s - pace.hold_s + hold_s, deadline_s)
-        while True:
-            showing.held.append((yield))
-            showing.held_s = self._clock() - hold_from_s
-            if showing.held_s >= hold_s or self._clock() >= timeout_s:
-                # A blink just before these frames spoils the first of them too.
-                showing.steady = steady_part(self._blinks + settled + showing.held)
-                if showing.steady or self._clock() >= timeout_s:
-                    self._last = target, showing.steady
-                    return showing
-
-    def _wait_for_arrival(
-        self, cue: TargetCue, from_s: float, give_up_s: float
-    ) -> _Script[list[Observation]]:
-        """The frames that showed the eyes settled, or none if patience ran out first."""
-        start, before = self._last or ((cue.x, cue.y), [])
-        frames = []
-        while self._clock() < give_up_s:
-            frame = yield
-            if captured_s(frame) < from_s:
-                continue
-            frames.append(frame)
-            settled = settled_part(frames)
-            no_jump_to_see = not before or cue.turn
-            if settled and (
-                no_jump_to_see or has_arrived(before, settled, start, (cue.x, cue.y), self._setup)
-            ):
-                return settled
-        return []
-
-    def _wait_to_be_advanced(self) -> _Script[None]:
-        give_up_s = self._clock() + _MAX_MANUAL_WAIT_S
-        while not self._advanced:
-            if self._clock() > give_up_s:
-                raise CalibrationError(f"nobody advanced the target for {_MAX_MANUAL_WAIT_S:.0f} s")
-            yield
-
-    def _sample_validation(self) -> _Script[dict[Point, float]]:
+    def _sample_validation(self) -> Script[dict[Point, float]]:
         """Returns how long each target was sampled for."""
         targets, pace, durations_s = self._plan.validation_targets, self._plan.pace, {}
         for number, target in enumerate(targets, 1):
             cue = TargetCue("validation", *target, number, len(targets), pace.travel_s)
-            showing = yield from self._watch(cue, max(pace.hold_s, _VALIDATION_HOLD_S))
+            showing = yield from self._presenter.watch(cue, max(pace.hold_s, _VALIDATION_HOLD_S))
             self.validation_frames[target], durations_s[target] = showing.held, showing.held_s
         return durations_s
 
-    def _validate(self, new: GazeMapper, viewing: Viewing) -> _Script[None]:
+    def _validate(self, new: GazeMapper, viewing: Viewing) -> Script[None]:
         durations_s = yield from self._sample_validation()
         frames = self.validation_frames
         self._result.before = score(self._before, frames, viewing, durations_s)

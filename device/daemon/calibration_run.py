@@ -15,7 +15,9 @@ from ...calibration.mapper import GazeMapper
 from ...calibration.observation import ByTarget, Observation
 from ...calibration.profile import Mode, Profile, check_replaceable
 from ...calibration.routine.plan import Plan
-from ...calibration.routine.routine import Routine, RoutineResult, TargetCue
+from ...calibration.routine.presenter import TargetCue
+from ...calibration.routine.result import RoutineResult
+from ...calibration.routine.routine import Routine
 from ...calibration.setup_choice import setup_to_calibrate
 from ...calibration.store import profile_path
 from ...common.errors import FovealError
@@ -125,6 +127,8 @@ class CalibrationRun:
         """Save it all the same, on the worker's thread. Returns the new result."""
         assert self._new is not None
         assert self._result is not None
+        if self._file_has_changed():
+            raise FovealError(f"the profile {self._prepared.name} has changed since then: calibrate again")
         self._save(self._new, self._result)
         self._result.failure = self._result.cause = None
         return self._described(self._result)
@@ -186,8 +190,11 @@ class CalibrationRun:
                 f"The last calibration, for {name}, did not pass. This profile is older."
             )
 
+    def _file_has_changed(self) -> bool:
+        return file_stamp(self._prepared.name) != self._prepared.file_stamp
+
     def _save(self, profile: Profile, result: RoutineResult) -> None:
-        if self._plan.mode.extends and file_stamp(self._prepared.name) != self._prepared.file_stamp:
+        if self._plan.mode.extends and self._file_has_changed():
             raise FovealError("another program changed it during this run, and that work would be lost")
         if self._plan.mode is not Mode.TOUCH_UP:
             profile = replace(profile, hardware=self._prepared.hardware)

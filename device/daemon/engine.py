@@ -11,6 +11,7 @@ from typing import Any
 
 from ...calibration.eyesight import EACH_SIDE
 from ...calibration.observation import Observation
+from ...calibration.routine.frame_selection import captured_s
 from ...calibration.sample import Reason
 from ...common.errors import FovealError, describe_unexpected
 from ..pixels import Pixels
@@ -94,11 +95,11 @@ class Engine:
             self._advise(image, observation, time_s)
 
     def look_before(self, time_s: float) -> list[Observation]:
-        return [
-            frame
-            for frame in self._recent
-            if 0 <= time_s - (frame.time_s or 0) + 1e-6 <= _LOOK_BEFORE_CLICK_S
-        ]
+        """Nothing from before a change of profile: it may be another person's, or read for another eye."""
+        if self._keeper.in_use.revision != self._revision:
+            return []
+        # Clients know a frame's time only to the microsecond.
+        return [each for each in self._recent if -1e-6 <= time_s - captured_s(each) <= _LOOK_BEFORE_CLICK_S]
 
     def note_silence(self) -> None:
         """No frame has come for a while."""
@@ -135,6 +136,9 @@ class Engine:
         """Whichever run is going on, or only the one named."""
         if self.calibration and run in (None, self.calibration.number):
             self._conclude(self.calibration.abandon(because, cancelled=True))
+
+    def forget_refused_run(self) -> None:
+        self.refused_as_worse = None
 
     def refuse_if_calibrating(self) -> None:
         if self.calibration:

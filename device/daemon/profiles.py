@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...calibration.compatibility import Conditions, Severity
+from ...calibration.compatibility import Conditions
 from ...calibration.hardware import Hardware
 from ...calibration.mapper import GazeMapper
 from ...calibration.observation import Observation
@@ -60,6 +60,7 @@ class ProfileKeeper:
 
     Attributes:
         failed_run: A warning that stands until somebody chooses, checks or makes a profile.
+        clicks_problem: Why clicks could not be saved. It is tried again, while this profile is in use.
     """
 
     def __init__(self, settings: Settings, calibrator: Calibrator) -> None:
@@ -67,6 +68,7 @@ class ProfileKeeper:
         self.listed_screens_mm = listed_screens_mm()
         self.folder_stamp = folder_stamp()
         self.failed_run: str | None = None
+        self.clicks_problem: str | None = None
         self._camera_fov_deg: float | None = None
         self._revision = 0
         self._unsaved_since_s: float | None = None
@@ -99,8 +101,7 @@ class ProfileKeeper:
             raise FovealError("learning from clicks needs a profile: calibrate first")
         if screen >= len(in_use.mapper.screens):
             raise FovealError(f"there is no screen {screen}")
-        fits = all(mismatch.severity < Severity.WRONG for mismatch in in_use.check.mismatches())
-        if not (fits and in_use.learner.add(look, point, in_use.mapper.screens[screen])):
+        if not (in_use.check.may_teach and in_use.learner.add(look, point, in_use.mapper.screens[screen])):
             return False
         self.in_use = replace(in_use, mapper=in_use.learner.refined(in_use.mapper))
         self._unsaved_since_s = self._unsaved_since_s or time.monotonic()
@@ -110,20 +111,21 @@ class ProfileKeeper:
         if learner := self.in_use.learner:
             learner.forget()
             self.in_use = replace(self.in_use, mapper=learner.refined(self.in_use.mapper))
-        self._unsaved_since_s = None
+        self._unsaved_since_s = self.clicks_problem = None
         clicks_path(profile_path(self.in_use.name)).unlink(missing_ok=True)
 
     def save_clicks(self, after_s: float = 0) -> None:
         in_use, since_s = self.in_use, self._unsaved_since_s
         if since_s is None or time.monotonic() - since_s < after_s:
             return
-        self._unsaved_since_s = None
+        self._unsaved_since_s = self.clicks_problem = None
         # A profile that has been purged must leave nothing behind.
         if in_use.learner and file_stamp(in_use.name):
             try:
                 in_use.learner.clicks.save(clicks_path(profile_path(in_use.name)))
             except (FovealError, OSError) as error:
-                self.in_use = replace(in_use, problem=f"What clicks have taught cannot be saved. {error}")
+                self.clicks_problem = f"What clicks have taught cannot be saved. {error}"
+                self._unsaved_since_s = time.monotonic()
 
     def refresh(self) -> None:
         """Catch up with what other programs have done to the profile's file."""
@@ -155,7 +157,9 @@ class ProfileKeeper:
     def status(self, camera: Hardware) -> dict[str, Any]:
         in_use = self.in_use
         found = [mismatch.text for mismatch in in_use.check.mismatches(self.conditions(camera))]
-        problems = [problem for problem in (in_use.problem, in_use.profile and self.failed_run) if problem]
+        problems = list(
+            filter(None, (in_use.problem, self.clicks_problem, in_use.profile and self.failed_run))
+        )
         status = tracking_status(
             in_use.name, in_use.profile, in_use.choice, found, self.listed_screens_mm, problems
         )
@@ -179,7 +183,7 @@ class ProfileKeeper:
     def _adopt(self, name: str, profile: Profile | None, problem: str | None = None) -> None:
         if self._revision:
             self.save_clicks()
-        self._revision += 1
+        self._revision, self._unsaved_since_s, self.clicks_problem = self._revision + 1, None, None
         prepared = self._prepared(name, profile)
         self.in_use = replace(prepared, problem=problem or prepared.problem)
 

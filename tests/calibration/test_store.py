@@ -1,5 +1,6 @@
 """Undoing, deleting and purging, through the command."""
 
+import itertools
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -7,8 +8,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from foveal.calibration.store import undo_profile
 from foveal.cli.main import main
-from foveal.device import Profile
+from foveal.device import FovealError, Profile
 
 STORED = Profile.load(Path(__file__).parents[1] / "released/profile.foveal")
 
@@ -60,3 +62,39 @@ def test_save_that_fails_keeps_the_profile_and_its_step_back(monkeypatch, profil
     with pytest.raises(Exception, match="No space left"):
         STORED.save("desk")
     assert {path: path.read_bytes() for path in profile_folder.iterdir()} == before
+
+
+@pytest.mark.parametrize("action", ["save", "undo"])
+@pytest.mark.parametrize("syncs_before_failing", [0, 1])
+def test_disk_that_fills_midway_never_loses_the_earlier_version(
+    action, syncs_before_failing, monkeypatch, profile_folder
+):
+    def sync(_descriptor):
+        if next(counts) == syncs_before_failing:
+            raise OSError(28, "No space left on device")
+
+    for label in ("first", "second"):
+        replace(STORED, fitted_with=label).save("desk")
+    counts = itertools.count()
+    monkeypatch.setattr("os.fsync", sync)
+    with pytest.raises(FovealError, match="No space left"):
+        STORED.save("desk") if action == "save" else undo_profile("desk")
+    assert "first" in {Profile.load(path).fitted_with for path in profile_folder.iterdir()}
+
+
+def test_deleting_a_damaged_profile_leaves_the_sound_one_to_bring_back():
+    STORED.save("desk")
+    path = STORED.save("desk")
+    path.write_bytes(path.read_bytes()[:1000])
+    profiles("--delete", "desk")
+    profiles("--undo", "desk")
+    assert Profile.load("desk").summary() == STORED.summary()
+
+
+def test_purge_follows_a_link_to_the_pictures_but_removes_no_other_kind_of_file(tmp_path, profile_folder):
+    (thesis := tmp_path / "thesis.txt").write_text("Chapter 1")
+    assert "not a profile" in profiles("--purge", str(thesis), status=1)
+    profile_folder.mkdir()
+    (profile_folder / "anna.foveal").symlink_to(STORED.save(tmp_path / "synced"))
+    profiles("--purge", "anna")
+    assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == [thesis]

@@ -61,6 +61,16 @@ def test_change_is_within_the_stated_error_and_named(profile, looks, change, war
     assert (stated_mm.max() < 30, tracker.warnings) == (True, [])
 
 
+def test_clicks_of_a_face_unlike_the_profiles_teach_nothing(profile, looks):
+    def click(picture):
+        tracker = Tracker(profile=profile)
+        tracker.locate(seen := tracker.observe(picture))
+        return tracker.learn([seen], (0.5, 0.5)), "unlike the profile's" in " ".join(tracker.warnings)
+
+    assert click(looks[0.5, 0.5].picture) == (True, False)
+    assert click(cv2.GaussianBlur(looks[0.5, 0.5].picture, (0, 0), 4.5)) == (False, True)
+
+
 def squinting(looks, places):
     """The user's right eye, on the picture's left, wanders whatever the target."""
     donors = np.random.default_rng(0).permutation(len(LAYOUTS[9]))

@@ -3,50 +3,28 @@
 Nothing that a client sends is trusted, and nothing is ever taken for a path.
 """
 
-import inspect
-import json
-import logging
 import secrets
 import time
-from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any
 
-from msgspec import NODEFAULT, Meta, Struct, defstruct, structs
+from msgspec import Meta
 
 from ....calibration.geometry import Fraction
 from ....calibration.hardware import Side
 from ....calibration.routine.plan import Plan
 from ....calibration.store import deleted_names, profile_name
-from ....common.checking import checked
-from ....common.errors import FovealError, describe_unexpected
+from ....common.errors import FovealError
 from ....common.names import plain_name
 from ...stream.messages import Marker, Notice
 from ...stream.trials import AreaMove, Areas, Box, Codes, Name, Text, TrialEnd, TrialStart, check_one_line
 from ..calibration_run import CalibrationRequest
 from ..core import Daemon
-
-Reply = dict[str, Any]
+from .dispatch import Number, Reply, dispatch, request
 
 MAX_MARKER_CHARACTERS = 1000
 _MAX_SKEW_S = 60.0
-_Number = Annotated[int, Meta(gt=-(2**63), lt=2**63 - 1)] | Annotated[float, Meta(ge=-1e300, le=1e300)]
 _Line = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\x7f-\x9f]{1,200}\Z")]
-_Method = TypeVar("_Method", bound=Callable[..., Awaitable[Reply | None]])
-# For each type of request, what its fields must be.
-_FIELDS: dict[str, type[Struct]] = {}
-
-_log = logging.getLogger(__name__)
-
-
-def _request(method: _Method) -> _Method:
-    """Makes a method a type of request, whose fields are checked against the method's annotations."""
-    _, *parameters = inspect.signature(method).parameters.values()
-    fields = [
-        (each.name, each.annotation, NODEFAULT if each.default is each.empty else each.default)
-        for each in parameters
-    ]
-    _FIELDS[method.__name__] = defstruct(method.__name__, fields, kw_only=True, forbid_unknown_fields=True)
-    return method
+_UNCALIBRATED = '{name} has no profile, so gaze is uncalibrated. Calibrate with the profile "{name}" first.'
 
 
 class Requests:
@@ -64,38 +42,25 @@ class Requests:
 
     async def answer(self, text: str | bytes) -> Reply:
         """A reply or an error, under the request's `id`."""
-        request_id = None
-        try:
-            fields = _parsed(text)
-            request_id = checked(fields.pop("id", None), _Number | str | None, "id must be a number or text")
-            kind = checked(
-                fields.pop("type", None), Literal[*_FIELDS], f"type must be one of {', '.join(_FIELDS)}"
-            )
-            arguments = structs.asdict(checked(fields, _FIELDS[kind], f"{kind}: {{}}"))
-            return {"type": "reply", "id": request_id, **(await getattr(self, kind)(**arguments) or {})}
-        except (FovealError, OSError) as error:
-            return {"type": "error", "id": request_id, "message": str(error)}
-        except Exception as error:  # The client's stream, and any run that it has started, go on.
-            _log.exception("A request failed.")
-            return {"type": "error", "id": request_id, "message": describe_unexpected(error)}
+        return await dispatch(self, text)
 
     async def leave(self) -> None:
         """With its client gone, nobody is drawing a run's targets or a trial's stimulus."""
         if self._trial is not None and self._trial == self._daemon.trials.number:
-            self._daemon.end_trial(TrialEnd(_moment(None), completed=False))
+            self._daemon.trials.end(TrialEnd(_moment(None), completed=False))
         if self._run is not None:
             await self._daemon.cancel_calibration("the client that started it has left", self._run)
 
-    @_request
+    @request
     async def status(self) -> Reply:
         return self._daemon.status()
 
-    @_request
+    @request
     async def clock(self) -> Reply:
         return {"time_s": time.perf_counter()}
 
-    @_request
-    async def marker(self, text: str, time_s: _Number | None = None) -> Reply:
+    @request
+    async def marker(self, text: str, time_s: Number | None = None) -> Reply:
         if not 0 < len(text) <= MAX_MARKER_CHARACTERS:
             raise FovealError(f"a marker's text must be 1 to {MAX_MARKER_CHARACTERS} characters")
         check_one_line(text, "a marker's text")
@@ -103,7 +68,7 @@ class Requests:
         self._daemon.stream.publish(marker)
         return {"time_s": marker.time_s}
 
-    @_request
+    @request
     async def start_trial(
         self,
         participant: Name | int | None = None,
@@ -111,53 +76,54 @@ class Requests:
         stimulus: Text | None = None,
         stimulus_box: Box | None = None,
         areas: Areas | None = None,
-        time_s: _Number | None = None,
+        time_s: Number | None = None,
     ) -> Reply:
         name = None if participant is None else plain_name(str(participant), "a participant")
         start = TrialStart(_moment(time_s), name, conditions or {}, stimulus, stimulus_box, areas or {})
-        reply = await self._daemon.start_trial(start, on_arrival=time_s is None)
-        self._trial = reply["trial"]
-        return reply
+        start_s = await self._daemon.trials.start(start, on_arrival=time_s is None)
+        self._trial, profile = self._daemon.trials.number, self._daemon.status()["profile"]
+        warnings = profile["warnings"] if profile["calibrated"] else [_UNCALIBRATED.format(**profile)]
+        return {"trial": self._trial, "time_s": start_s, "warnings": warnings}
 
-    @_request
+    @request
     async def move_areas(
-        self, areas: Areas | None = None, stimulus_box: Box | None = None, time_s: _Number | None = None
+        self, areas: Areas | None = None, stimulus_box: Box | None = None, time_s: Number | None = None
     ) -> None:
-        self._daemon.move_areas(AreaMove(_moment(time_s), areas or {}, stimulus_box))
+        self._daemon.trials.move_areas(AreaMove(_moment(time_s), areas or {}, stimulus_box))
 
-    @_request
+    @request
     async def end_trial(
-        self, results: Codes | None = None, completed: bool = True, time_s: _Number | None = None
+        self, results: Codes | None = None, completed: bool = True, time_s: Number | None = None
     ) -> None:
-        self._daemon.end_trial(TrialEnd(_moment(time_s), results or {}, completed))
+        self._daemon.trials.end(TrialEnd(_moment(time_s), results or {}, completed))
 
-    @_request
+    @request
     async def start_recording(self, name: str | None = None) -> Reply:
         stem = _fresh_name() if name is None else plain_name(name, "a recording").removesuffix(".csv")
         folder = self._daemon.settings.recordings
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         path = folder / f"{stem}.csv"
-        self._daemon.start_recording(path)
+        self._daemon.recording.start(path)
         return {"path": str(path)}
 
-    @_request
+    @request
     async def stop_recording(self) -> Reply:
-        recorder = await self._daemon.stop_recording()
+        recorder = await self._daemon.recording.stop()
         if recorder is None:
             raise FovealError("nothing is being recorded")
         return recorder.status()
 
-    @_request
+    @request
     async def recentre(self) -> None:
         if self._daemon.settings.opentrack is None:
             raise FovealError("only --opentrack has a centre, and the daemon was started without it")
         self._daemon.stream.publish(Notice("recentre", {"time_s": time.perf_counter()}))
 
-    @_request
+    @request
     async def seating(self, on: bool = True) -> None:
         self.wants_seating = on
 
-    @_request
+    @request
     async def calibrate(
         self,
         targets: Any = None,
@@ -175,7 +141,7 @@ class Requests:
         dry_run: bool = False,
     ) -> Reply:
         folder = self._daemon.settings.recordings / f"calibration-{_fresh_name()}"
-        request = CalibrationRequest(
+        asked = CalibrationRequest(
             Plan.choose(targets, validation_targets, pace, head_turns, mode, eye, limit_deg, keep_if_worse),
             None if profile is None else profile_name(profile),
             screen_mm,
@@ -183,51 +149,52 @@ class Requests:
             folder if save_frames else None,
         )
         if dry_run:
-            prepared = await self._daemon.prepare_calibration(request)
+            prepared = await self._daemon.prepare_calibration(asked)
             return {"profile": prepared.name, "replaces": prepared.replaces}
-        self._run = await self._daemon.start_calibration(request)
+        self._run = await self._daemon.start_calibration(asked)
         return {"run": self._run}
 
-    @_request
+    @request
     async def advance(self) -> None:
         await self._daemon.advance_calibration()
 
-    @_request
+    @request
     async def cancel(self, run: int | None = None, because: _Line = "it was cancelled") -> None:
         await self._daemon.cancel_calibration(because, run)
         if run is None:
             # A page may be counting down to a run that has not yet begun.
             self._daemon.stream.publish(Notice("cancel", {"time_s": time.perf_counter(), "because": because}))
 
-    @_request
+    @request
     async def keep_calibration(self, run: int) -> None:
-        await self._daemon.keep_calibration(run)
+        self._daemon.stream.publish(Notice("calibration", await self._daemon.profiles.keep(run)))
 
-    @_request
+    @request
     async def learn(
-        self, x: Fraction, y: Fraction, screen: Annotated[int, Meta(ge=0)] = 0, time_s: _Number | None = None
+        self, x: Fraction, y: Fraction, screen: Annotated[int, Meta(ge=0)] = 0, time_s: Number | None = None
     ) -> Reply:
-        return {"learned": await self._daemon.learn((x, y), screen, _moment(time_s))}
+        return {"learned": await self._daemon.profiles.learn((x, y), screen, _moment(time_s))}
 
-    @_request
+    @request
     async def forget_clicks(self) -> None:
-        await self._daemon.forget_clicks()
+        await self._daemon.profiles.forget_clicks()
 
-    @_request
+    @request
     async def profiles(self) -> Reply:
-        return {"profiles": await self._daemon.list_profiles(), "deleted": deleted_names()}
+        return {"profiles": await self._daemon.profiles.summaries(), "deleted": deleted_names()}
 
-    @_request
+    @request
     async def use_profile(self, name: str, missing_ok: bool = False) -> None:
-        await self._daemon.use_profile(profile_name(name), missing_ok)
+        await self._daemon.profiles.use(profile_name(name), missing_ok)
 
-    @_request
+    @request
     async def delete_profile(self, name: str, purge: bool = False) -> None:
-        await self._daemon.delete_profile(profile_name(name), purge)
+        profiles = self._daemon.profiles
+        await (profiles.purge if purge else profiles.delete)(profile_name(name))
 
-    @_request
+    @request
     async def undo_profile(self, name: str) -> None:
-        await self._daemon.undo_profile(profile_name(name))
+        await self._daemon.profiles.undo(profile_name(name))
 
 
 def _moment(time_s: float | None) -> float:
@@ -239,16 +206,6 @@ def _moment(time_s: float | None) -> float:
             f"which reads {now_s:.1f}: add the clock offset, or leave the time out"
         )
     return round(now_s if time_s is None else time_s, 6)
-
-
-def _parsed(text: str | bytes) -> dict[str, Any]:
-    try:
-        request = json.loads(text)
-    except (ValueError, RecursionError):
-        request = None
-    if not isinstance(request, dict):
-        raise FovealError('a request must be a JSON object, such as {"type": "status"}')
-    return request
 
 
 def _fresh_name() -> str:

@@ -1,5 +1,6 @@
 """The rendered person calibrates through the real tracker, in simulated time."""
 
+import asyncio
 import json
 import time
 from dataclasses import replace
@@ -11,7 +12,7 @@ from waiting import PATIENCE_S, AtOnce, first, until
 
 from foveal.calibration.hardware import Hardware
 from foveal.calibration.routine.plan import LAYOUTS, Plan
-from foveal.calibration.store import delete_profile, undo_profile
+from foveal.calibration.store import delete_profile, purge_profile, undo_profile
 from foveal.cli.main import main
 from foveal.device import FovealError, Profile, Setup
 from foveal.device.calibrator import Calibrator
@@ -19,8 +20,10 @@ from foveal.device.client import Client
 from foveal.device.daemon.calibration_run import CalibrationRequest, prepare_run
 from foveal.device.daemon.core import Daemon
 from foveal.device.daemon.engine import Engine
+from foveal.device.daemon.profile_control import ProfileControl
 from foveal.device.daemon.profiles import ProfileKeeper
 from foveal.device.daemon.settings import Settings
+from foveal.device.daemon.threads import Threads
 from foveal.device.daemon.web.server import serving_in_background
 from foveal.device.model import Model
 from foveal.device.sources.feed import Capture
@@ -52,6 +55,14 @@ class Desk:
             self.notices.append(json.loads(encode(message)))
             if message.type == "target":
                 self.person.see(*self.looks_at(message.body["x"], message.body["y"]), self.time_s)
+
+    def look(self, place=(0.5, 0.5)):
+        """The frames that a click would then learn from."""
+        self.person.see(*place, self.time_s)
+        for _ in range(24):
+            self.time_s += 1 / 30
+            self.engine.track(Capture(self.person.picture(self.time_s), self.time_s, 0))
+        return self.engine.look_before(self.time_s)
 
     def calibrate(self, request=None, abandon_at=None, **choices):
         self.notices.clear()
@@ -268,6 +279,66 @@ def test_fit_that_validates_worse_is_kept_only_when_asked(profile_folder):
     assert (profile_folder / "default.foveal").read_bytes() == good
 
 
+def refuse_as_worse(desk):
+    desk.calibrate()
+    desk.looks_at = lambda x, y: (0.5, 0.56) if (x, y) == (0.5, 0.43) else (x, y)
+    return desk.calibrate(targets=[[0.5, 0.43]])["run"]
+
+
+def control_of(desk):
+    return ProfileControl(desk.keeper, desk.engine, Threads(), desk.keeper.refresh, lambda: None)
+
+
+def test_two_requests_to_keep_a_worse_run_save_it_once_so_that_undo_still_helps(profile_folder):
+    async def keep_twice():
+        return await asyncio.gather(control.keep(run), control.keep(run), return_exceptions=True)
+
+    run, control = refuse_as_worse(desk := Desk()), control_of(desk)
+    good = (profile_folder / "default.foveal").read_bytes()
+    assert [type(each) for each in asyncio.run(keep_twice())] == [dict, FovealError]
+    assert (profile_folder / "default.foveal.previous").read_bytes() == good
+
+
+def test_worse_run_outlasts_another_profiles_deletion_but_not_its_own_purge(profile_folder):
+    run, control = refuse_as_worse(desk := Desk()), control_of(desk)
+    desk.profile.save("other")
+    asyncio.run(control.delete("other"))
+    assert desk.engine.refused_as_worse
+    purge_profile("default")
+    with pytest.raises(FovealError, match="has changed since"):
+        asyncio.run(control.keep(run))
+    assert not list(profile_folder.glob("default*"))
+
+
+def test_touch_up_that_would_do_harm_is_kept_when_asked():
+    desk = Desk()
+    desk.calibrate()
+    # The second look falls short of its target, so the two show different drifts.
+    desk.looks_at = lambda x, y: (x, y) if x == 0.5 else (0.18, 0.64)
+    assert desk.calibrate(mode="touch-up")["cause"] == "worse"
+    assert desk.engine.refused_as_worse.can_be_kept
+    assert desk.calibrate(mode="touch-up", keep_if_worse=True)["passed"]
+
+
+def test_clicks_that_a_full_disk_refused_are_saved_later(desk, monkeypatch):
+    def no_space(_descriptor):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as full:
+        full.setattr("os.fsync", no_space)
+        assert desk.keeper.learn(desk.look(), (0.5, 0.5), 0)
+        desk.keeper.save_clicks()
+        assert "No space left" in desk.warnings()[0]
+    desk.keeper.save_clicks()
+    assert (desk.warnings(), len(Desk().keeper.in_use.learner.clicks.kept)) == ([], 1)
+
+
+def test_look_from_before_a_change_of_profile_teaches_nothing(desk):
+    assert desk.look()
+    desk.keeper.use("default")
+    assert not desk.engine.look_before(desk.time_s)
+
+
 def test_touch_up_changes_the_profile_that_it_names(desk):
     desk.calibrate({"profile_name": "anna"}, targets=1, validation_targets=[])
     assert desk.calibrate({"profile_name": "default"}, mode="touch-up")["passed"]
@@ -299,19 +370,12 @@ def test_check_changes_nothing(desk, profile_folder):
 
 
 def test_clicks_move_the_gaze_outlast_a_restart_and_can_be_forgotten(desk, profile_folder):
-    def look_at(place):
-        desk.person.see(*place, desk.time_s)
-        for _ in range(24):
-            desk.time_s += 1 / 30
-            desk.engine.track(Capture(desk.person.picture(desk.time_s), desk.time_s, 0))
-        return desk.engine.look_before(desk.time_s)
-
     def x_of(keeper):
         return keeper.in_use.mapper.locate(centre).x
 
-    centre = next(frame for frame in look_at((0.5, 0.5)) if frame.usable)
+    centre = next(frame for frame in desk.look() if frame.usable)
     saved, before = (profile_folder / "default.foveal").read_bytes(), x_of(desk.keeper)
-    learned = [desk.keeper.learn(look_at((x, y)), (x + 0.05, y), 0) for x, y in LAYOUTS[9]]
+    learned = [desk.keeper.learn(desk.look((x, y)), (x + 0.05, y), 0) for x, y in LAYOUTS[9]]
     assert sum(learned) >= 7
     assert not desk.keeper.learn([], (0.5, 0.5), 0)
     assert x_of(desk.keeper) == pytest.approx(0.55, abs=0.02)
