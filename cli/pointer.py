@@ -3,7 +3,7 @@
 import signal
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -94,9 +94,9 @@ def command(
 
     It calibrates first if it must, with no need of hands. Ctrl-C stops it. Needs the pointer extra.
     """
-    from ..device.client import NoDaemonError
     from ..device.daemon.settings import load_settings
-    from ..device.pointer.session import Wiring, learn_from_mouse, steer
+    from ..device.pointer.keep_going import keep_going
+    from ..device.pointer.session import Standing, Wiring, learn_from_mouse, steer
 
     if output == "usb" and mode not in ("gaze-head", "head"):
         raise click.UsageError("A USB mouse cannot see the screen. Use --mode gaze-head or head.")
@@ -112,18 +112,15 @@ def command(
     choices = Choices(mode, clicks or (() if switch else Choices.clicks), dwell_s, head_gain, output != "usb")
     wiring = Wiring(output, switch and switch.lower(), monitor, learn)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    on_ready = partial(click.echo, "The pointer is ready. Ctrl-C stops it.")
-    while True:
-        with _connected(settings, flags, join) as (client, joined):
-            try:
-                if mode == "mouse":
-                    learn_from_mouse(client, monitor, on_ready)
-                else:
-                    steer(client, choices, wiring, on_ready)
-            except NoDaemonError:
-                # The user could not start the pointer again, so it takes over from a daemon that stops.
-                if join or not joined:
-                    raise
+    standing = Standing()
+
+    def work(client: "Client", on_ready: Callable[[], None]) -> None:
+        if mode == "mouse":
+            learn_from_mouse(client, monitor, on_ready)
+        else:
+            steer(client, choices, wiring, standing, on_ready)
+
+    keep_going(partial(_connected, settings, flags, join), work, click.echo)
 
 
 def _arrange_login(wanted: bool) -> None:
@@ -138,8 +135,8 @@ def _arrange_login(wanted: bool) -> None:
 
 
 @contextmanager
-def _connected(settings: "Settings", flags: dict[str, Any], join: bool) -> Iterator[tuple["Client", bool]]:
-    """A client, and whether its daemon was running already."""
+def _connected(settings: "Settings", flags: dict[str, Any], join: bool, again: bool) -> Iterator["Client"]:
+    """A client of the daemon that is running, or else of a new one. `again`, any daemon will do."""
     from ..device.client import Client, NoDaemonError
     from ..device.daemon.web.server import Address
 
@@ -158,10 +155,11 @@ def _connected(settings: "Settings", flags: dict[str, Any], join: bool) -> Itera
         if client is not None:
             stack.enter_context(client)
             others = {name: value for name, value in flags.items() if name not in _FLAGS_FOR_ANY_DAEMON}
-            refuse_flags(others, "a daemon is already running, with settings of its own")
+            if not again:
+                refuse_flags(others, "a daemon is already running, with settings of its own")
             if "profile" in flags and flags["profile"] != client.request("status")["profile"]["name"]:
                 client.request("use_profile", name=flags["profile"], missing_ok=True)
-            yield client, True
+            yield client
         else:
             from ..device.daemon.core import Daemon
             from ..device.daemon.service import StatusLog, exit_if_hung
@@ -171,7 +169,7 @@ def _connected(settings: "Settings", flags: dict[str, Any], join: bool) -> Itera
             daemon.stream.listen(StatusLog(partial(click.echo, err=True)))
             stack.callback(exit_if_hung, daemon, 1)
             address = stack.enter_context(serving_in_background(daemon))
-            yield stack.enter_context(Client(address.url())), False
+            yield stack.enter_context(Client(address.url()))
 
 
 def _refuse_other_machines(host: str) -> None:

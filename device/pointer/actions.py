@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 ButtonName = Literal["left", "right"]
+# Under pynput's names. The last is also the Windows key, and Super.
+Modifier = Literal["shift", "ctrl", "alt", "cmd"]
 
 
 class _Action(Struct, frozen=True, tag=True):
@@ -33,9 +35,10 @@ class Scroll(_Action, frozen=True):
 
 
 class Key(_Action, frozen=True):
-    """One character, or one of `sinks.keys.NAMED_KEYS`."""
+    """One character, or one of `sinks.keys.NAMED_KEYS`. What is `held` is down for this key alone."""
 
     name: str
+    held: tuple[Modifier, ...] = ()
 
 
 class Learn(_Action, frozen=True):

@@ -49,6 +49,13 @@ class Wiring:
     learn: bool = True
 
 
+@dataclass
+class Standing:
+    """What outlasts a change of screens, and a daemon: someone who has paused may be asleep."""
+
+    paused: bool = False
+
+
 class _Teacher:
     """Sends clicks to the daemon from a thread of its own, so that the pointer never waits for a fit."""
 
@@ -71,7 +78,9 @@ class _Teacher:
                 _log.warning("A click was not learned from: %s", error)
 
 
-def steer(client: Client, choices: Choices, wiring: Wiring, on_ready: Callable[[], None]) -> None:
+def steer(
+    client: Client, choices: Choices, wiring: Wiring, standing: Standing, on_ready: Callable[[], None]
+) -> None:
     """Until it is interrupted, or the daemon goes."""
     sink_name = wiring.sink or system.usual_sink()
     presses: queue.SimpleQueue[None] = queue.SimpleQueue()
@@ -79,7 +88,7 @@ def steer(client: Client, choices: Choices, wiring: Wiring, on_ready: Callable[[
         teacher = stack.enter_context(closing(_Teacher(client))) if wiring.learn else None
         if choices.overlay:
             stack.enter_context(system.only_pointer())
-        paused = listening = False
+        listening = False
         while True:  # Once for each arrangement of the screens.
             with ExitStack() as arrangement:
                 overlay = (
@@ -98,9 +107,11 @@ def steer(client: Client, choices: Choices, wiring: Wiring, on_ready: Callable[[
                         )
                     listening = True
                     on_ready()
-                session.pointer.paused = paused
-                session.run(sink, teacher, presses)
-                paused = session.pointer.paused
+                session.pointer.paused = standing.paused
+                try:
+                    session.run(sink, teacher, presses)
+                finally:
+                    standing.paused = session.pointer.paused
 
 
 class _Session:

@@ -55,7 +55,7 @@ _POINTER = _interface(
     {},
 )
 POINTER_MANAGER = _interface("zwlr_virtual_pointer_manager_v1", {"create_pointer": "on"}, {}, _POINTER)
-_KEYBOARD = _interface("zwp_virtual_keyboard_v1", {"keymap": "uhu", "key": "uuu"}, {})
+_KEYBOARD = _interface("zwp_virtual_keyboard_v1", {"keymap": "uhu", "key": "uuu", "modifiers": "uuuu"}, {})
 KEYBOARD_MANAGER = _interface("zwp_virtual_keyboard_manager_v1", {"create_keyboard": "on"}, {}, _KEYBOARD)
 _LAYER_SURFACE = _interface(
     "zwlr_layer_surface_v1",

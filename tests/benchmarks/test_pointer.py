@@ -30,8 +30,8 @@ def hits(error_mm, jitter=STEADY):
 
 def test_the_scores_follow_the_replayed_errors():
     assert min(hits(15 + 10j).values()) >= 9
-    # Twelve times less than this is still off the button.
-    assert hits(-90 + 0j)["zoom"] <= 1
+    # Sixteen times less than this is still off the button.
+    assert hits(-120 + 0j)["zoom"] <= 1
     shaking = [Jitter(OPEN, 0j, 5 * np.sin(frame / 3)) for frame in range(600)]
     assert hits(0j, shaking)["head and dwell"] <= 1
 

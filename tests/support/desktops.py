@@ -60,21 +60,28 @@ class Watcher:
         return events
 
 
+def _chord(state, key):
+    """Shift alone shows in the key's own name."""
+    masks = {"Shift": 1, "Control": 4, "Alt": 8, "Super": 64}
+    return "+".join([*(name for name, mask in masks.items() if state & mask and state != 1), key])
+
+
 def _xev_events(text):
     pattern = (
-        r"^(Button|Key)(Press|Release) event.*\n.*root:\((\d+),(\d+)\),\n.*(?:button (\d)|keysym \w+, (\w+))"
+        r"^(Button|Key)(Press|Release) event.*\n.*root:\((\d+),(\d+)\),\n"
+        r" *state (\w+),.*(?:button (\d)|keysym \w+, (\w+))"
     )
-    for kind, edge, x, y, button, key in re.findall(pattern, text, re.MULTILINE):
+    for kind, edge, x, y, state, button, key in re.findall(pattern, text, re.MULTILINE):
         if button in ("1", "3"):
             yield edge.lower(), {"1": "left", "3": "right"}[button], int(x), int(y)
         elif edge == "Press" and kind == "Button":
             yield "wheel", {"4": 1, "5": -1}[button]
-        elif edge == "Press" and key != "Shift_L":
-            yield "key", key
+        elif edge == "Press" and not key.endswith("_L"):
+            yield "key", _chord(int(state, 16), key)
 
 
 def _wev_events(text):
-    place, pressed, listeners, repeated = (), False, {}, False
+    place, pressed, listeners, repeated, state = (), False, {}, False, 0
     for line in text.splitlines():
         # wev listens once more each time that a device is added.
         if found := re.match(r"\[(\d+): +(\w+)\]", line):
@@ -87,10 +94,12 @@ def _wev_events(text):
             yield ("release", "press")[int(found[2])], found[1], *place
         elif found := re.search(r"discrete: (-?\d+)", line):
             yield "wheel", -int(found[1])
+        elif found := re.search(r"depressed: (\w{8})", line):
+            state = int(found[1], 16)
         elif " key: " in line:
             pressed = "state: 1" in line
         elif pressed and (found := re.search(r"sym: (\w+)", line)):
-            yield "key", found[1]
+            yield "key", _chord(state, found[1])
 
 
 @contextmanager

@@ -40,7 +40,7 @@ def photograph(mode, script):
 
 
 def by_head(user):
-    user.point_at(118 + 36j, 0.45)
+    user.point_at(118 + 36j, 0.3)
     yield
     user.point_at(TAB)
     user.look(tile(5), 0.7)

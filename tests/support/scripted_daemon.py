@@ -30,14 +30,16 @@ POINTER_COMMAND = [
 
 @contextmanager
 def scripted_daemon():
-    """Gives its `port`, its `user`, and the `requests` that it has had."""
+    """Gives its `port`, its `user`, the `requests` that it has had, and `hang_up`."""
     outgoing, requests = queue.SimpleQueue(), []
 
     def talk(connection):
         with suppress(ConnectionClosed):
             while True:
                 while not outgoing.empty():
-                    connection.send(outgoing.get())
+                    if (text := outgoing.get()) is None:
+                        return
+                    connection.send(text)
                 try:
                     request = json.loads(connection.recv(0.03))
                 except TimeoutError:
@@ -49,4 +51,5 @@ def scripted_daemon():
     with serve(talk, "127.0.0.1", 0) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         user = ScriptedUser(lambda sample: outgoing.put(encode(sample)))
-        yield SimpleNamespace(port=server.socket.getsockname()[1], user=user, requests=requests)
+        port = server.socket.getsockname()[1]
+        yield SimpleNamespace(port=port, user=user, requests=requests, hang_up=lambda: outgoing.put(None))

@@ -11,7 +11,7 @@ from ..desk import Desk
 from ..scene import Dot, Ring, Scene, Tile, banner
 from .calibrating import Calibrating
 from .head_aim import HeadAim
-from .pages import KEYBOARD, MENU, PAUSED, Command, Page
+from .pages import KEYBOARD, MENU, PAUSED, ZOOM_MENU, Command, Page
 from .panel import Panel
 from .senses import UPRIGHT, Axes, Moment, Senses
 from .zoom import Zoom
@@ -48,10 +48,13 @@ class Pointer:
         self._tab = Box.around(desk.screens[0].at(1, 0.5) - _TAB_MM[0] / 2, *_TAB_MM)
         # With none, the user is pointing, or in the zoom mode is at rest.
         self._task: Panel | Zoom | Calibrating | _Scrolling | None = None
-        self._command = Command.LEFT
+        # What was chosen from the panel for the next click. Meanwhile the tab is out of the way.
+        self._command: Command | None = None
         self.paused = self._dragging = self._switched = self._others_calibrate = self._calibrated = False
         self._tries_left = _CALIBRATION_TRIES
         self._tab_s = 0.0
+        # How far below the tab the gaze was measured when it last opened the panel.
+        self._error_down_mm = 0.0
         self._time_s = self._typed_s = -math.inf
         self._cursor_at = desk.move_to(self._aim.point)
 
@@ -83,9 +86,9 @@ class Pointer:
         if self.paused or task:
             scene += (Dot.at(aim.point),) if self._choices.mode == "head" else ()
             return (*scene, banner(task.screen, "Look up or down to scroll")) if task else scene
-        if self._dragging or self._command is not Command.LEFT:
+        if self._command:
             text = "Drop" if self._dragging else self._command.value.replace("\n", " ")
-            scene += (banner(self._desk.screens[0], f"{text}: choose a place"),)
+            scene = (banner(self._desk.screens[0], f"{text}: choose a place"),)
         return (*scene, Ring.at(aim.point, aim.progress)) if self._dwell_s and aim.steered else scene
 
     @property
@@ -135,8 +138,9 @@ class Pointer:
             return self._point_by_head(moment, triggered)
 
         cursor = self._cursor(moment, self._choices.mode == "head")
-        if self._looks_at_tab(cursor, moment):
-            return self._stop() if task else self._open(PAUSED if self.paused else MENU)
+        if self._looks_at_tab(cursor, moment) and cursor is not None:
+            self._error_down_mm = (cursor - self._tab.centre).imag
+            return self._stop() if task else self._open(PAUSED if self.paused else ZOOM_MENU)
         if task and cursor is not None and moment.seen and not self._tab_s:
             return self._scroll(task, cursor, moment.step_s)
         if triggered and not (self.paused or task):
@@ -154,7 +158,7 @@ class Pointer:
         if not (triggered or (self._dwell_s and aim.progress >= 1)):
             before, self._cursor_at = self._cursor_at, self._desk.move_to(aim.point)
             return [] if self._cursor_at == before else [self._cursor_at]
-        if self._choices.overlay and not self._dragging and not self._tab.distance(aim.point):
+        if self._choices.overlay and not self._command and not self._tab.distance(aim.point):
             return self._open(MENU)
         # A click where the gaze alone put the pointer would only teach the gaze its own error.
         return self._act(aim.point, moment.seen_s if aim.steered else None)
@@ -170,8 +174,8 @@ class Pointer:
         if calibrating.passed is not None:
             self._tries_left = _CALIBRATION_TRIES if calibrating.passed else max(self._tries_left - 1, 0)
             self._stop()
-            self.paused = self._needs_calibration and not calibrating.passed
-            if self.paused and self._tries_left:
+            self.paused = (self.paused or self._needs_calibration) and not calibrating.passed
+            if self.paused and self._needs_calibration and self._tries_left:
                 return self._obey(Command.CALIBRATE)
         return actions
 
@@ -197,7 +201,7 @@ class Pointer:
 
     def _act(self, point: complex, looked_s: float | None) -> list[Action]:
         """Carry out the chosen command at this place."""
-        command, dropping = self._command, self._dragging
+        command, dropping = self._command or Command.LEFT, self._dragging
         actions: list[Action] = [self._desk.move_to(point), *self._stop()]
         if command is Command.SCROLL:
             self._task = _Scrolling(self._desk.screen_near(point))
@@ -211,7 +215,9 @@ class Pointer:
 
     def _after_long_closure(self, closed_s: float) -> list[Action]:
         if self._choices.overlay:
-            return self._obey(Command.PAUSE)
+            # The gaze may be too far out to choose any tile.
+            again = self.paused and isinstance(self._task, Panel) and closed_s < CALIBRATE_S[1]
+            return self._obey(Command.CALIBRATE if again else Command.PAUSE)
         if CALIBRATE_S[0] <= closed_s < CALIBRATE_S[1]:
             return self._obey(Command.CALIBRATE)
         return self._obey(
@@ -227,12 +233,12 @@ class Pointer:
         actions = self._stop()
         if command is Command.CALIBRATE:
             self._task = Calibrating(self._desk, self._choices.overlay)
-        elif command in (Command.STAY_PAUSED, Command.RESUME):
+        elif command in (Command.STAY_PAUSED, ZOOM_MENU, Command.RESUME):
             self.paused = command is Command.STAY_PAUSED
         elif command is not Command.CLOSE:
             self._command = command
             if self._choices.mode == "zoom":
-                self._task = Zoom(self._desk, self._dwell_s, self._time_s)
+                self._task = Zoom(self._desk, self._dwell_s, self._time_s, self._error_down_mm)
         return actions
 
     def _open(self, page: Page) -> list[Action]:
@@ -243,6 +249,6 @@ class Pointer:
     def _stop(self) -> list[Action]:
         """Drop whatever is under way, and let go of the button."""
         dragging, self._dragging = self._dragging, False
-        self._task, self._command, self._tab_s = None, Command.LEFT, 0.0
+        self._task, self._command, self._tab_s = None, None, 0.0
         self._aim.rest()
         return [Button("left", False)] if dragging else []

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from ..actions import Key
+from ..actions import Key, Modifier
 
 
 class Command(Enum):
@@ -15,10 +15,13 @@ class Command(Enum):
     TYPE = "Type"
     PAUSE = "Pause or\ncalibrate"
     CLOSE = "Close"
-    CALIBRATE = "Calibrate"
+    CALIBRATE = "Calibrate\n(or shut your\neyes again)"
     STAY_PAUSED = "Stay\npaused"
     RESUME = "Resume"
     SHIFT = "Shift"
+    CONTROL = "Control"
+    ALT = "Alt"
+    SUPER = "Command\nor Windows"
     HIDE = "Hide or\nshow text"
     BACK = "Back"
 
@@ -32,6 +35,12 @@ class Page:
 
 
 Entry = Command | Key | Page
+MODIFIERS: dict[Entry, Modifier] = {
+    Command.CONTROL: "ctrl",
+    Command.ALT: "alt",
+    Command.SUPER: "cmd",
+    Command.SHIFT: "shift",
+}
 _KEY_TITLES = {"backspace": "Delete", "esc": "Escape"}
 
 
@@ -53,21 +62,23 @@ def _characters(text: str) -> Page:
 
 
 MENU = Page(
-    "",
+    "More",
     (
         *(Command.LEFT, Command.RIGHT, Command.DOUBLE, Command.DRAG),
         *(Command.SCROLL, Command.TYPE, Command.PAUSE, Command.CLOSE),
     ),
 )
-# Side by side, so that it still works with a calibration that has gone wrong.
+# Side by side, so that they still work with a calibration that has gone wrong.
+ZOOM_MENU = Page("", (Command.LEFT, MENU, Command.CLOSE))
 PAUSED = Page("", (Command.CALIBRATE, Command.STAY_PAUSED, Command.RESUME))
 _SIGNS = Page(
     "Digits\nand signs",
     (*map(_characters, ("0123456", "789+-*=", "?!'\":;@", "/\\()_#&", "$%<>[]^", "{}|~`")), Command.BACK),
 )
-_ARROWS = Page("Arrows", (*map(Key, ("left", "up", "down", "right")), Command.BACK))
+_ARROWS = Page("Arrows\nand Escape", (*map(Key, ("left", "up", "down", "right", "esc")), Command.BACK))
+_SHORTCUTS = Page("Control\nand Alt", (Command.CONTROL, Command.ALT, Command.SUPER, Command.BACK))
 _MORE = Page(
-    "More", (Command.SHIFT, Key("enter"), _SIGNS, _ARROWS, Key("tab"), Key("esc"), Command.HIDE, Command.BACK)
+    "More", (Command.SHIFT, Key("enter"), _SIGNS, _ARROWS, Key("tab"), _SHORTCUTS, Command.HIDE, Command.BACK)
 )
 KEYBOARD = Page(
     "",

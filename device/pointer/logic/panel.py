@@ -1,9 +1,9 @@
 """A page of large tiles over a whole screen, and the choosing of one."""
 
-from ..actions import Key
+from ..actions import Key, Modifier
 from ..box import Box
 from ..scene import Backdrop, Scene, Tile
-from .pages import KEYBOARD, Command, Entry, Page, title_of
+from .pages import KEYBOARD, MODIFIERS, Command, Entry, Page, title_of
 from .senses import Moment
 
 _COLUMNS = 4
@@ -24,7 +24,8 @@ class Panel:
         self._screen, self._home, self._dwell_s = screen, home, dwell_s
         self._opened_at: complex | None = None
         self._has_left = home is KEYBOARD
-        self._shifted = self._hidden = False
+        self._held: set[Modifier] = set()
+        self._hidden = False
         self._echo = ""
         self._show(home, time_s)
 
@@ -47,15 +48,16 @@ class Panel:
         return None
 
     def scene(self) -> Scene:
-        gap = self._screen.height * _GAP_SHARE
+        gap, shifted = self._screen.height * _GAP_SHARE, "shift" in self._held
         tiles = [
-            Tile(box.grown(-gap), title_of(entry, self._shifted), number == self._lit, self._progress[number])
+            Tile(box.grown(-gap), title_of(entry, shifted), number == self._lit, self._progress[number])
             for number, (box, entry) in enumerate(zip(self._boxes, self._page.entries, strict=True))
         ]
         if self._home is KEYBOARD:
             strip = Box.around(self._screen.centre, self._screen.width, self._screen.height * _STRIP_SHARE)
             echo = "\N{BULLET}" * len(self._echo) if self._hidden else self._echo
-            tiles.append(Tile(strip.grown(-gap), f"{echo}_"))
+            held = [title_of(entry).split()[0] for entry, name in MODIFIERS.items() if name in self._held]
+            tiles.append(Tile(strip.grown(-gap), " + ".join((*held, "_")) if held else f"{echo}_"))
         return (Backdrop(self._screen), *tiles)
 
     def _show(self, page: Page, time_s: float) -> None:
@@ -83,24 +85,28 @@ class Panel:
     def _choose(self, entry: Entry, time_s: float) -> Command | Key | None:
         self._show(entry if isinstance(entry, Page) else self._home, time_s)
         match entry:
-            case Command.SHIFT:
-                self._shifted = not self._shifted
+            case Command() if entry in MODIFIERS:
+                self._held ^= {MODIFIERS[entry]}
             case Command.HIDE:
                 self._hidden = not self._hidden
             case Command.BACK | Page():
                 pass
             case Key(name):
-                return self._type(name.upper() if self._shifted and len(name) == 1 else name)
+                return self._type(name)
             case _:
                 return entry
         return None
 
     def _type(self, name: str) -> Key:
-        self._shifted = False
-        if name == "backspace":
+        held, self._held = self._held, set()
+        if held == {"shift"} and len(name) == 1:
+            name, held = name.upper(), set()
+        if held:
+            self._echo = ""
+        elif name == "backspace":
             self._echo = self._echo[:-1]
         elif len(name) == 1 or name == "space":
             self._echo = (self._echo + name.replace("space", " "))[-_ECHO_CHARACTERS:]
         else:
             self._echo = ""
-        return Key(name)
+        return Key(name, tuple(sorted(held)))

@@ -5,12 +5,16 @@ from ..desk import Desk
 from ..scene import Magnified, Ring, Scene, banner
 from .senses import Moment
 
-MAGNIFICATIONS = (3.0, 12.0)
+FIRST_TIMES, LAST_TIMES = 2.5, 16.0
+# What a look does to the magnification, by the middle share of the picture that it is in. Further out it only
+# slides the picture. An old calibration draws looks towards the middle, so one that seems halfway out
+# may be at a target beyond the edge. For that reason too, only a look in the innermost share clicks.
+_GROWTHS = ((0.4, 2.6), (0.7, 1.6))
+_MAX_STEPS = 10
+# Of the gaze's error at the tab, about this share holds all over the screen.
+_COMMON_SHARE = 0.6
 # For the picture to appear, and the eyes to find their target in it.
 _SEARCH_S = 0.6
-# A look outside this middle share of the picture slides it, as the target may be beyond its edge.
-_MIDDLE_SHARE = 0.7
-_MAX_SLIDES = 6
 _AWAY_RADII = 4.0
 _AWAY_S = 0.6
 _IDLE_S = 10.0
@@ -19,7 +23,7 @@ _HINT = "Look at your target, or past the edge that hides it. Turn away to cance
 
 
 class Zoom:
-    """One target, from the first look to the last.
+    """One target, from the first look to the last. `error_down_mm` is the gaze's, as it was just now at the tab.
 
     Attributes:
         point: Where to act, once that is known.
@@ -27,13 +31,14 @@ class Zoom:
         cancelled: By looking away, or by never settling.
     """
 
-    def __init__(self, desk: Desk, dwell_s: float | None, time_s: float) -> None:
+    def __init__(self, desk: Desk, dwell_s: float | None, time_s: float, error_down_mm: float = 0) -> None:
         self._desk, self._dwell_s = desk, dwell_s
+        self._offset_mm = 1j * _COMMON_SHARE * error_down_mm
         self.point: complex | None = None
         self.first_look_s = time_s
         self.cancelled = False
         self._picture: Magnified | None = None
-        self._level = self._slides = 0
+        self._times, self._steps = FIRST_TIMES, 0
         self._away_s = 0.0
         self._begin_step(time_s)
 
@@ -46,13 +51,14 @@ class Zoom:
         if away or not (look and screen):
             self._held, self._held_s = [], 0.0
             return
+        point = look.point - self._offset_mm
         if moment.seen and time_s - self._began_s >= _SEARCH_S:
-            if self._held and abs(look.point - self._mean) > look.radius_mm:
+            if self._held and abs(point - self._mean) > look.radius_mm:
                 self._held, self._held_s = [], 0.0
-            self._held.append(look.point)
+            self._held.append(point)
             self._held_s += moment.step_s
         if triggered:
-            self._step(screen, look.point, moment)
+            self._step(screen, point, moment)
         elif self._dwell_s and self._held_s >= self._dwell_s:
             self._step(screen, self._mean, moment)
 
@@ -75,16 +81,17 @@ class Zoom:
     def _step(self, screen: Box, looked_at: complex, moment: Moment) -> None:
         x, y = screen.fractions(looked_at)
         place = screen.nearest(self._picture.source.at(x, y) if self._picture else looked_at)
+        outwards = 2 * max(abs(x - 0.5), abs(y - 0.5))
         if self._picture is None:
             self.first_look_s = moment.seen_s
-        if self._picture and max(abs(x - 0.5), abs(y - 0.5)) > _MIDDLE_SHARE / 2:
-            self._slides += 1
-            self.cancelled = self._slides > _MAX_SLIDES
-        elif self._level == len(MAGNIFICATIONS):
+        elif self._times == LAST_TIMES and outwards < _GROWTHS[0][0]:
             self.point = place
             return
         else:
-            self._level += 1
-        times = MAGNIFICATIONS[self._level - 1]
-        self._picture = Magnified(screen, Box.around(place, screen.width / times, screen.height / times))
+            growth = next((growth for share, growth in _GROWTHS if outwards < share), 1.0)
+            self._times = min(self._times * growth, LAST_TIMES)
+        self._steps += 1
+        self.cancelled = self._steps > _MAX_STEPS
+        source = Box.around(place, screen.width / self._times, screen.height / self._times)
+        self._picture = Magnified(screen, source)
         self._begin_step(moment.time_s)

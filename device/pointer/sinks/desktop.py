@@ -7,7 +7,7 @@ import time
 from pynput import keyboard, mouse
 
 from ....common.errors import FovealError
-from ..actions import ButtonName
+from ..actions import ButtonName, Modifier
 from ..box import Box
 from .keys import NAMED_KEYS
 from .sink import Sink
@@ -49,13 +49,14 @@ class DesktopSink(Sink):
     def scroll(self, notches_up: int) -> None:
         self._mouse.scroll(0, notches_up)
 
-    def key(self, name: str) -> None:
-        if name in NAMED_KEYS:
-            self._keyboard.tap(keyboard.Key[name])
-        elif sys.platform == "linux":
-            self._type_on_x11(name)
-        else:
-            self._keyboard.tap(name)
+    def key(self, name: str, held: tuple[Modifier, ...]) -> None:
+        with self._keyboard.pressed(*(keyboard.Key[modifier] for modifier in held)):
+            if name in NAMED_KEYS:
+                self._keyboard.tap(keyboard.Key[name])
+            elif sys.platform == "linux":
+                self._type_on_x11(name)
+            else:
+                self._keyboard.tap(name)
 
     def _type_on_x11(self, character: str) -> None:
         """pynput sends a character as an event that some programs ignore, but a keysym as a real key."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from ..actions import Button, ButtonName, Click, Input, Key, Move, Scroll
+from ..actions import Button, ButtonName, Click, Input, Key, Modifier, Move, Scroll
 from ..box import Box
 
 # The largest position of an absolute pointing device.
@@ -25,8 +25,8 @@ class Sink(ABC):
                 self.button(button, down)
             case Scroll(notches_up):
                 self.scroll(notches_up)
-            case Key(name):
-                self.key(name)
+            case Key(name, held):
+                self.key(name, held)
 
     @abstractmethod
     def move(self, x: int, y: int) -> None: ...
@@ -38,7 +38,7 @@ class Sink(ABC):
     def scroll(self, notches_up: int) -> None: ...
 
     @abstractmethod
-    def key(self, name: str) -> None: ...
+    def key(self, name: str, held: tuple[Modifier, ...]) -> None: ...
 
     def click(self, button: ButtonName, count: int) -> None:
         for down in (True, False) * count:

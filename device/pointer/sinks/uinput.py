@@ -6,7 +6,7 @@ import time
 from evdev import AbsInfo, UInput, UInputError, ecodes
 
 from ....common.errors import FovealError
-from ..actions import ButtonName
+from ..actions import ButtonName, Modifier
 from ..box import Box
 from .keys import NAMED_KEYS
 from .sink import FULL_SCALE, Sink
@@ -34,6 +34,7 @@ _CHORDS = {
     **{plain: [key] for key, (plain, _) in _US_LAYOUT.items()},
     **{shifted: ["LEFTSHIFT", key] for key, (_, shifted) in _US_LAYOUT.items()},
     **{name: [names.evdev] for name, names in NAMED_KEYS.items()},
+    **{"shift": ["LEFTSHIFT"], "ctrl": ["LEFTCTRL"], "alt": ["LEFTALT"], "cmd": ["LEFTMETA"]},
 }
 _CODES = {name: [ecodes.ecodes[f"KEY_{key}"] for key in chord] for name, chord in _CHORDS.items()}
 KEYBOARD_NAME = "Foveal keyboard"
@@ -73,8 +74,9 @@ class UinputSink(Sink):
         self._mouse.write(ecodes.EV_REL, ecodes.REL_WHEEL, notches_up)
         self._mouse.syn()
 
-    def key(self, name: str) -> None:
-        for down, codes in ((1, _CODES[name]), (0, _CODES[name][::-1])):
+    def key(self, name: str, held: tuple[Modifier, ...]) -> None:
+        chord = list(dict.fromkeys(code for each in (*held, name) for code in _CODES[each]))
+        for down, codes in ((1, chord), (0, chord[::-1])):
             for code in codes:
                 self._keyboard.write(ecodes.EV_KEY, code, down)
                 self._keyboard.syn()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ....common.errors import FovealError
-from ..actions import ButtonName
+from ..actions import ButtonName, Modifier
 from ..box import Box
 from .sink import FULL_SCALE, Sink
 
@@ -50,7 +50,7 @@ class UsbSink(Sink):
     def scroll(self, notches_up: int) -> None:
         self._report(notches_up)
 
-    def key(self, name: str) -> None:
+    def key(self, name: str, held: tuple[Modifier, ...]) -> None:
         raise FovealError("The USB mouse has no keys.")
 
     def _report(self, wheel: int = 0) -> None:

@@ -7,7 +7,7 @@ import time
 from pywayland.protocol.wayland import WlSeat
 
 from ....common.errors import FovealError
-from ..actions import ButtonName
+from ..actions import ButtonName, Modifier
 from ..box import Box
 from ..wayland import KEYBOARD_MANAGER, POINTER_MANAGER, Compositor
 from .keys import CHARACTERS, NAMED_KEYS
@@ -16,6 +16,8 @@ from .sink import FULL_SCALE, Sink
 _BUTTONS = {"left": 0x110, "right": 0x111}
 _VERTICAL, _FROM_WHEEL, _NOTCH_DEG = 0, 0, 15.0
 _XKB_V1 = 1
+# XKB's Shift, Control, Mod1 and Mod4.
+_MASKS = {"shift": 1, "ctrl": 4, "alt": 8, "cmd": 64}
 # XKB numbers its keys from 8 above the kernel's.
 _XKB_OFFSET = 8
 # A keyboard with a key for each character types the same whatever the user's layout.
@@ -67,9 +69,11 @@ class WlrootsSink(Sink):
         self._pointer.axis_discrete(_now_ms(), _VERTICAL, -notches_up * _NOTCH_DEG, -notches_up)
         self._end_frame()
 
-    def key(self, name: str) -> None:
+    def key(self, name: str, held: tuple[Modifier, ...]) -> None:
+        self._keyboard.modifiers(sum(_MASKS[modifier] for modifier in held), 0, 0, 0)
         for down in (1, 0):
             self._keyboard.key(_now_ms(), _CODES[name], down)
+        self._keyboard.modifiers(0, 0, 0, 0)
         self._compositor.sync()
 
     def _end_frame(self) -> None:

@@ -55,7 +55,7 @@ class Rig(ScriptedUser):
 
     def zoom_to(self, place, error_mm=0j, press=False):
         """Look at the place wherever it is shown, or past the edge, until the zoom has ended."""
-        for _ in range(8):
+        for _ in range(11):
             shown = place
             for picture in self.shapes(Magnified):
                 shown = picture.box.grown(40).nearest(picture.box.at(*picture.source.fractions(place)))
@@ -73,13 +73,46 @@ def test_gaze_jumps_the_head_refines_and_one_dwell_clicks_once(rate_hz):
     user.look(PLACE - 20)
     assert user.cursor == pytest.approx(PLACE - 20, abs=1)
     user.steer(20)
-    user.wait(0.5)
-    assert 0.3 < user.shapes(Ring)[0].progress < 0.8
+    user.wait(0.25)
+    assert 0.2 < user.shapes(Ring)[0].progress < 0.9
     user.wait(5)
     assert user.did(Click) == [Click("left")]
     assert user.cursor == pytest.approx(PLACE, abs=1.5)
     (lesson,) = user.did(Learn)
     assert DESK.screens[0].at(lesson.x, lesson.y) == pytest.approx(PLACE, abs=1.5)
+
+
+def test_the_dwell_is_shorter_after_a_small_correction():
+    user = Rig()
+    user.look(PLACE - 50)
+    user.steer(40)
+    user.wait(0.55)
+    assert user.did(Click) == []
+    user.steer(10)
+    user.wait(0.55)
+    assert len(user.did(Click)) == 1
+
+
+def test_a_dwell_runs_through_a_blink_but_clicks_with_open_eyes():
+    user = Rig()
+    user.look(PLACE - 40)
+    user.steer(40)
+    user.wait(0.5)
+    user.wait(0.35, valid=False, reason="blink", openness=0.1)
+    assert user.did(Click) == []
+    user.wait(0.2)
+    assert len(user.did(Click)) == 1
+
+
+def test_a_glance_away_holds_the_click_but_keeps_the_place():
+    user = Rig()
+    user.point_at(PLACE, 0.1)
+    user.look(ELSEWHERE, 0.3)
+    user.look(PLACE - 20, 0.2)
+    assert user.did(Click) == []
+    user.wait(1)
+    assert len(user.did(Click)) == 1
+    assert user.cursor == pytest.approx(PLACE, abs=1.5)
 
 
 def test_a_stare_and_a_slow_sway_never_click():
@@ -92,16 +125,16 @@ def test_a_stare_and_a_slow_sway_never_click():
 
 def test_a_wild_sample_neither_moves_the_pointer_nor_spoils_a_dwell():
     user = Rig()
-    user.point_at(PLACE, 0.4)
+    user.point_at(PLACE, 0.2)
     user.wait(1 / 30, x=0.9, y=0.9)
-    user.wait(0.6)
+    user.wait(0.7)
     assert user.did(Click)
     assert user.cursor == pytest.approx(PLACE, abs=1.5)
 
 
 def test_looking_elsewhere_cancels_a_dwell():
     user = Rig()
-    user.point_at(PLACE, 0.4)
+    user.point_at(PLACE, 0.2)
     user.look(ELSEWHERE, 3)
     assert user.did(Click) == []
 
@@ -227,10 +260,19 @@ def test_the_panel_changes_only_the_next_click(command, click):
     assert user.did(Click) == [click, Click("left")]
 
 
+def test_what_lies_under_the_tab_is_clicked_by_way_of_the_panel():
+    user = Rig()
+    user.choose(Command.LEFT)
+    assert user.texts == ["Click: choose a place"]
+    user.point_at(TAB)
+    assert (user.did(Click), user.texts) == ([Click("left")], ["Menu"])
+    assert user.cursor == pytest.approx(TAB, abs=1.5)
+
+
 def test_a_stare_that_opened_the_panel_chooses_nothing_and_it_closes():
     user = Rig(mode="zoom")
     user.look(TAB, 5)
-    assert "Drag" in user.texts
+    assert user.texts == ["Click", "More", "Close"]
     user.wait(11.5)
     assert (user.texts, user.actions) == (["Menu"], [])
 
@@ -301,6 +343,22 @@ def test_pause_and_resume_by_gaze(pause):
     assert user.did(Click) == [Click("left")]
 
 
+@pytest.mark.parametrize("mode", ["gaze-head", "zoom"])
+def test_a_gaze_that_misses_the_screen_can_still_ask_to_calibrate(mode):
+    user = Rig(mode=mode)
+    user.tell("status", calibrating=False, profile={"calibrated": True})
+    user.look(-500)
+    for seconds in (4, 20):  # The second is a rest.
+        user.shut(seconds)
+        user.wait(4)
+    assert user.did(Calibrate) == []
+    user.shut(4)
+    user.wait(3.1)
+    user.tell("calibration", passed=False, failure="asleep")
+    user.wait(10)
+    assert (len(user.did(Calibrate)), user.texts) == (1, ["Paused"])
+
+
 def test_typing_takes_two_looks_a_letter():
     user = Rig()
     user.choose(Command.TYPE)
@@ -311,6 +369,20 @@ def test_typing_takes_two_looks_a_letter():
     assert user.texts[-1] == "\N{BULLET}" * 3 + "_"
     user.pick(7)
     assert (user.texts, user.did(Click, Learn)) == (["Menu"], [])
+
+
+def test_control_alt_and_shift_are_held_for_one_key():
+    user = Rig()
+    user.choose(Command.TYPE)
+    user.pick(6, 5, 0, 6, 0)
+    assert user.texts[-1] == "Control + Shift + _"
+    user.pick(2, 5, 2, 5, 6, 5, 1, 6, 4, 6, 0, 6, 4)
+    assert user.did(Key) == [
+        Key("t", ("ctrl", "shift")),
+        Key("t"),
+        Key("tab", ("alt",)),
+        Key("tab", ("shift",)),
+    ]
 
 
 def test_a_typed_key_does_not_press_the_switch():
@@ -335,31 +407,39 @@ def test_the_keyboard_has_every_key_that_the_sinks_have():
 
 @pytest.mark.parametrize("place", [PLACE, 2 + 2j, 318 + 178j])
 @pytest.mark.parametrize("error_mm", [15 - 10j, -20 + 45j])
-def test_the_zoom_divides_the_error_by_twelve(place, error_mm):
+def test_the_zoom_divides_the_error_by_sixteen(place, error_mm):
     user = Rig(mode="zoom")
     user.look(PLACE, 3)
     assert user.shapes(Magnified) == []
-    user.look(TAB, 1.5)
+    user.look(TAB + error_mm, 1.5)
     user.pick(0)
     began_s = user.time_s
     user.zoom_to(place, error_mm)
     assert user.did(Click) == [Click("left")]
-    assert abs(user.cursor - place) <= abs(error_mm) / 12 + 0.5
+    assert abs(user.cursor - place) <= abs(error_mm) / 16 + 0.5
     # Only the first look was at the place itself.
     assert began_s < user.did(Learn)[0].time_s < began_s + 1.6
+
+
+def test_the_error_at_the_tab_corrects_the_zoom():
+    user = Rig(mode="zoom")
+    user.look(TAB + 50j, 1.5)
+    user.pick(0)
+    user.look(PLACE + 50j, 1.5)
+    assert user.shapes(Magnified)[0].source.centre == pytest.approx(PLACE + 20j, abs=1)
 
 
 def test_a_switch_zooms_with_no_visit_to_the_panel():
     user = Rig(mode="zoom", clicks=())
     user.zoom_to(PLACE, 12, press=True)
-    assert user.cursor == pytest.approx(PLACE + 1, abs=0.5)
+    assert user.cursor == pytest.approx(PLACE + 12 / 16, abs=0.5)
     assert len(user.did(Click)) == 1
 
 
 def test_looking_away_cancels_a_zoom_and_its_drag():
     user = Rig(mode="zoom")
     user.look(TAB, 1.5)
-    user.pick(3)
+    user.pick(1, 3)
     user.zoom_to(PLACE)
     user.look(ELSEWHERE, 1.5)
     assert user.shapes(Magnified)

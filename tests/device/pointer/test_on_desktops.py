@@ -52,9 +52,9 @@ def test_click_type_drag_and_die(desktop, start):
     watcher, daemon = desktop[1], start()
     user = daemon.user
     wake(user, watcher)
-    user.point_at(100 + 120j, 0.6)
-    until(lambda: count(ACCENT, screenshot()[450:510, 370:430]) > 100)
-    user.wait(0.6)
+    user.point_at(100 + 120j, 0.3)
+    until(lambda: count(ACCENT, screenshot()[450:510, 370:430]) > 50)
+    user.wait(0.9)
     assert watcher.take(2) == [("press", "left", *at(400, 480)), ("release", "left", *at(400, 480))]
     (lesson,) = until(lambda: [each for each in daemon.requests if each["type"] == "learn"])
     assert (lesson["x"] * 1280, lesson["y"] * 720) == at(400, 480)
@@ -82,16 +82,16 @@ def test_the_zoom_magnifies_the_screen_and_clicks_through_itself(desktop, start,
     user.look(TAB, 1.5)
     user.look(tile(0), 1.35)
     user.look(8 + 8j, 1.5)
-    # Beyond the screen's top left it is dark. The rest is the window's own corner, three times as large.
-    corner = plain[:100, :100].astype(int)
+    # Beyond the screen's top left it is dark. The rest is the window's own corner, 2.5 times as large.
+    corner = plain[:100:2, :100:2].astype(int)
 
     def magnified():
         picture = screenshot()
-        return picture[200, 100, 0] == 0x1C and np.abs(picture[265:565:3, 545:845:3] - corner).mean() < 3
+        return picture[200, 100, 0] == 0x1C and np.abs(picture[281:531:5, 561:811:5] - corner).mean() < 3
 
     until(magnified)
-    user.look(190 + 90j, 1.5)
-    user.look(160 + 114j, 1.5)
+    for place in (185 + 90j, 160 + 90j, 160 + 122j):
+        user.look(place, 1.5)
     assert watcher.take(2) == [("press", "left", *at(72, 40)), ("release", "left", *at(72, 40))]
     assert not [path for path in tmp_path.rglob("*") if path.suffix in (".png", ".ppm", ".jpg")]
 
@@ -108,6 +108,28 @@ def test_a_screen_that_is_plugged_in_can_be_reached(desktop, start):
         return count(ACCENT, screenshot()[:, 2000:])
 
     until(ring_on_second_screen)
+
+
+@only_x11
+def test_it_waits_for_a_daemon_that_has_gone_with_the_button_released(desktop, start):
+    watcher, daemon = desktop[1], start()
+    daemon.user.point_at(TAB)
+    daemon.user.look(tile(3), 1.35)
+    daemon.user.point_at(60 + 40j)
+    assert watcher.take(1)[0][0] == "press"
+    daemon.hang_up()
+    assert watcher.take(1)[0][0] == "release"
+    until(lambda: "ready" in daemon.pointer.stdout.readline())
+    daemon.user.shut(3.5)
+    until(lambda: count(TILE, screenshot()) > 400_000)
+    daemon.hang_up()
+    until(lambda: "ready" in daemon.pointer.stdout.readline())
+    # It is still paused, so the only click is the one after Resume.
+    daemon.user.point_at(100 + 120j)
+    daemon.user.look(TAB, 1.5)
+    daemon.user.look(260 + 40j, 1.5)
+    daemon.user.point_at(60 + 140j)
+    assert watcher.take(2) == [("press", "left", *at(240, 560)), ("release", "left", *at(240, 560))]
 
 
 def xdotool(*words):

@@ -2,6 +2,7 @@ import os
 import struct
 import subprocess
 import sys
+from typing import get_args
 
 import psutil
 import pytest
@@ -9,7 +10,7 @@ from desktops import SIZE_PX
 from waiting import until
 
 from foveal.common.errors import FovealError
-from foveal.device.pointer.actions import Button, Click, Key, Move, Scroll
+from foveal.device.pointer.actions import Button, Click, Key, Modifier, Move, Scroll
 from foveal.device.pointer.box import Box
 from foveal.device.pointer.sinks import usb
 from foveal.device.pointer.sinks.keys import CHARACTERS, NAMED_KEYS
@@ -37,6 +38,21 @@ def test_a_window_gets_every_kind_of_input(desktop):
             sink.send(action)
         keys = ["a", "Q", "question", "7", "space", "BackSpace", "Return"]
         assert watcher.take(9) == [("wheel", 1), ("wheel", -1), *(("key", key) for key in keys)]
+
+
+def test_modifiers_are_held_for_their_key_alone(desktop):
+    name, watcher = desktop
+    with SinkProcess(name, DESKTOP) as sink:
+        settle(sink, watcher)
+        for key in (
+            Key("c", ("ctrl",)),
+            Key("a"),
+            Key("left", ("alt", "shift")),
+            Key("e", ("cmd",)),
+            Key("b"),
+        ):
+            sink.send(key)
+        assert [key for _, key in watcher.take(5)] == ["Control+c", "a", "Shift+Alt+Left", "Super+e", "b"]
 
 
 DRAGGER = """
@@ -126,5 +142,5 @@ def test_uinput_has_a_chord_for_every_key():
 
     from foveal.device.pointer.sinks.uinput import _CODES
 
-    assert _CODES.keys() == {*CHARACTERS, *NAMED_KEYS}
+    assert _CODES.keys() == {*CHARACTERS, *NAMED_KEYS, *get_args(Modifier)}
     assert _CODES["?"] == [ecodes.KEY_LEFTSHIFT, ecodes.KEY_SLASH]
