@@ -86,7 +86,7 @@ class Panel:
         self._show(entry if isinstance(entry, Page) else self._home, time_s)
         match entry:
             case Command() if entry in MODIFIERS:
-                self._held ^= {MODIFIERS[entry]}
+                self._held.symmetric_difference_update([MODIFIERS[entry]])
             case Command.HIDE:
                 self._hidden = not self._hidden
             case Command.BACK | Page():

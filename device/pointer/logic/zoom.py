@@ -5,7 +5,7 @@ from ..desk import Desk
 from ..scene import Magnified, Ring, Scene, banner
 from .senses import Moment
 
-FIRST_TIMES, LAST_TIMES = 2.5, 16.0
+_FIRST_TIMES, _LAST_TIMES = 2.5, 16.0
 # What a look does to the magnification, by the middle share of the picture that it is in. Further out it only
 # slides the picture. An old calibration draws looks towards the middle, so one that seems halfway out
 # may be at a target beyond the edge. For that reason too, only a look in the innermost share clicks.
@@ -23,7 +23,7 @@ _HINT = "Look at your target, or past the edge that hides it. Turn away to cance
 
 
 class Zoom:
-    """One target, from the first look to the last. `error_down_mm` is the gaze's, as it was just now at the tab.
+    """One target, from the first look to the last. `error_down_mm` is the gaze's error at the tab.
 
     Attributes:
         point: Where to act, once that is known.
@@ -38,7 +38,7 @@ class Zoom:
         self.first_look_s = time_s
         self.cancelled = False
         self._picture: Magnified | None = None
-        self._times, self._steps = FIRST_TIMES, 0
+        self._times, self._steps = _FIRST_TIMES, 0
         self._away_s = 0.0
         self._begin_step(time_s)
 
@@ -84,12 +84,12 @@ class Zoom:
         outwards = 2 * max(abs(x - 0.5), abs(y - 0.5))
         if self._picture is None:
             self.first_look_s = moment.seen_s
-        elif self._times == LAST_TIMES and outwards < _GROWTHS[0][0]:
+        elif self._times == _LAST_TIMES and outwards < _GROWTHS[0][0]:
             self.point = place
             return
         else:
             growth = next((growth for share, growth in _GROWTHS if outwards < share), 1.0)
-            self._times = min(self._times * growth, LAST_TIMES)
+            self._times = min(self._times * growth, _LAST_TIMES)
         self._steps += 1
         self.cancelled = self._steps > _MAX_STEPS
         source = Box.around(place, screen.width / self._times, screen.height / self._times)

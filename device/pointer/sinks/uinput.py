@@ -34,7 +34,10 @@ _CHORDS = {
     **{plain: [key] for key, (plain, _) in _US_LAYOUT.items()},
     **{shifted: ["LEFTSHIFT", key] for key, (_, shifted) in _US_LAYOUT.items()},
     **{name: [names.evdev] for name, names in NAMED_KEYS.items()},
-    **{"shift": ["LEFTSHIFT"], "ctrl": ["LEFTCTRL"], "alt": ["LEFTALT"], "cmd": ["LEFTMETA"]},
+    "shift": ["LEFTSHIFT"],
+    "ctrl": ["LEFTCTRL"],
+    "alt": ["LEFTALT"],
+    "cmd": ["LEFTMETA"],
 }
 _CODES = {name: [ecodes.ecodes[f"KEY_{key}"] for key in chord] for name, chord in _CHORDS.items()}
 KEYBOARD_NAME = "Foveal keyboard"
