@@ -65,7 +65,7 @@ class Panel:
         self._progress = [0.0] * len(page.entries)
         x, y, width, height = self._screen
         count = len(page.entries)
-        if count <= _COLUMNS:
+        if count <= _COLUMNS and self._home is not KEYBOARD:  # Whose text runs across the middle.
             self._boxes = [Box(x + n * width / count, y, width / count, height) for n in range(count)]
             return
         row_height = height * (1 - _STRIP_SHARE * (self._home is KEYBOARD)) / 2

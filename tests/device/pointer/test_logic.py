@@ -374,7 +374,10 @@ def test_typing_takes_two_looks_a_letter():
 def test_control_alt_and_shift_are_held_for_one_key():
     user = Rig()
     user.choose(Command.TYPE)
-    user.pick(6, 5, 0, 6, 0)
+    user.pick(6, 5)
+    *tiles, strip = user.shapes(Tile)
+    assert all(strip.box.distance(each.box.centre) for each in tiles)
+    user.pick(0, 6, 0)
     assert user.texts[-1] == "Control + Shift + _"
     user.pick(2, 5, 2, 5, 6, 5, 1, 6, 4, 6, 0, 6, 4)
     assert user.did(Key) == [
