@@ -19,8 +19,16 @@ _ROUTINE_CHOICES = ("targets", "pace", "head_turns", "save_frames", "eye", "limi
 @click.option("--limit-deg", type=float, help="With --check: fail over this many degrees.  [default: 4]")
 @click.option("--eye", type=click.Choice(["both", "left", "right"]), help="Read only this eye of yours.")
 @click.option("--keep-if-worse", is_flag=True, help="Replace the profile even if it did better.")
-@click.option("--targets", type=click.Choice(["1", "5", "9", "13", "pursuit"]), help="[default: 9]")
-@click.option("--pace", type=click.Choice(["normal", "slow", "manual"]), help="[default: normal]")
+@click.option(
+    "--targets",
+    type=click.Choice(["1", "5", "9", "13", "pursuit"]),
+    help="How many dots, or one that moves.  [default: 9]",
+)
+@click.option(
+    "--pace",
+    type=click.Choice(["normal", "slow", "manual"]),
+    help="With manual, the space bar confirms each dot.  [default: normal]",
+)
 @click.option("--head-turns", is_flag=True, help="Add a short step with head movement.")
 @click.option("--save-frames", is_flag=True, help="Keep the camera's pictures, in the recordings folder.")
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")

@@ -41,7 +41,13 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
 
 
 model_options = _together(
-    click.option("--backend", type=click.Choice(["tflite", "onnx"]), default="tflite", show_default=True),
+    click.option(
+        "--backend",
+        type=click.Choice(["tflite", "onnx"]),
+        default="tflite",
+        show_default=True,
+        help="What runs the network. onnx needs the onnx extra.",
+    ),
     click.option(
         "--model",
         metavar="small|large|FOLDER",

@@ -129,8 +129,10 @@ def _convert(name: str, value: Any, where: str) -> Any:
     read, expected = _READERS[name]
     try:
         return read(value)
-    except (ValueError, TypeError, OverflowError, msgspec.ValidationError):
+    except (ValueError, TypeError, OverflowError, msgspec.ValidationError) as error:
         shown = "" if name == "token" else f", not {value!r:.60}"
+        if name == "other_screens":  # Too long to show, and a key that follows the table lands inside it.
+            shown = f". {error!s:.200}".replace("$", name)
         raise FovealError(f"{where} must be {expected}{shown}.") from None
 
 

@@ -43,6 +43,8 @@ def test_file_may_be_written_as_the_flags_are(tmp_path):
         ('allow_origin = "null"', "a scheme, a host"),
         ('host = "foreign.invalid"', "an IP address"),
         ('token = "short"', r"token must be 16 to 256 [a-z, ]*\.$"),
+        ("[[other_screens]]\nscreen_mm = [531, 299]\nport = 9000", "unknown field `port`"),
+        ("other_screens = [{screen_mm = [531, 299], turn_deg = 90}]", r"60.*other_screens\[0\].turn_deg"),
         ("port = ", "not valid TOML"),
         (r'source = "C:\Users\zoe\a.mp4"', "backslashes in single quotes"),
         (r'recordings = "D:\new\trials"', "backslashes in single quotes"),
