@@ -6,7 +6,8 @@ picture's left (the user's right); side 1 is the other, which the network sees m
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -50,6 +51,14 @@ _LEAST_BLUR_PX = 0.35
 CONTRAST_FLOOR = 2.0
 
 
+class _Crop(NamedTuple):
+    """The part of a frame that a view shows, the homography from the view to it, and the eyes' band in it."""
+
+    box: tuple[slice, slice]
+    warp: Array
+    eye_band: tuple[slice, slice]
+
+
 @dataclass(frozen=True)
 class VirtualCamera:
     """
@@ -64,6 +73,8 @@ class VirtualCamera:
     view_to_frame: Array
     half_separation_rad: float
     scale: float
+    # By the frame's size. In video, one camera serves for as long as its aim is good.
+    _crops: dict[tuple[int, ...], _Crop] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def aimed_at(cls, eyes_px: Array, lens: Lens) -> "VirtualCamera":
@@ -96,21 +107,34 @@ class VirtualCamera:
         if not isinstance(frame, Picture) and frame.ndim == 2 and blur_px < _LEAST_BLUR_PX:
             return frame, self.view_to_frame
         # A picture decodes only the crop, and warping one channel is half the work of warping three.
-        pixels, (left, top) = self.grey_crop(frame)
-        warp = np.array([(1, 0, -left), (0, 1, -top), (0, 0, 1.0)]) @ self.view_to_frame
-        if blur_px >= _LEAST_BLUR_PX:
-            _blur_eyes(pixels, warp, blur_px)
+        box, warp, eye_band = self._crop(frame.shape)
+        pixels = _grey_copy(frame[box])
+        # The rest is four fifths of the view, and is averaged anyway for the face's patch.
+        if blur_px >= _LEAST_BLUR_PX and (band := pixels[eye_band]).size:
+            size = 2 * math.ceil(1.5 * blur_px) + 1
+            band[:] = cv2.GaussianBlur(band, (size, size), blur_px)
         return pixels, warp
 
     def grey_crop(self, frame: Pixels, margin_px: float = 2) -> tuple[Array, tuple[int, int]]:
         """A copy of the frame's own pixels around the view, never empty, and where its top left was."""
-        outline_px = _VIEW_CORNERS_PX + margin_px * _OUTWARDS
-        xs, ys = self.to_frame(outline_px).T.tolist()
-        rows, columns = frame.shape[:2]
+        rows, columns = self._box(frame.shape, margin_px)
+        return _grey_copy(frame[rows, columns]), (columns.start, rows.start)
+
+    def _crop(self, shape: tuple[int, ...]) -> _Crop:
+        if shape not in self._crops:
+            rows, columns = self._box(shape)
+            warp = np.array([(1, 0, -columns.start), (0, 1, -rows.start), (0, 0, 1.0)]) @ self.view_to_frame
+            xs, ys = cv2.perspectiveTransform(_EYE_BAND_CORNERS_PX, warp)[0].T.tolist()
+            down, across = (slice(max(int(min(each)), 0), max(int(max(each)) + 2, 0)) for each in (ys, xs))
+            self._crops[shape] = _Crop((rows, columns), warp, (down, across))
+        return self._crops[shape]
+
+    def _box(self, shape: tuple[int, ...], margin_px: float = 2) -> tuple[slice, slice]:
+        xs, ys = self.to_frame(_VIEW_CORNERS_PX + margin_px * _OUTWARDS).T.tolist()
+        rows, columns = shape[:2]
         left, right = (min(max(int(x), 0), columns - 1) for x in (min(xs), max(xs)))
         top, bottom = (min(max(int(y), 0), rows - 1) for y in (min(ys), max(ys)))
-        crop = frame[top : bottom + 1, left : right + 1]
-        return cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY) if crop.ndim == 3 else crop.copy(), (left, top)
+        return slice(top, bottom + 1), slice(left, right + 1)
 
     def to_frame(self, view_px: Array) -> Array:
         return cv2.perspectiveTransform(view_px[None], self.view_to_frame)[0]
@@ -119,23 +143,18 @@ class VirtualCamera:
         return cv2.perspectiveTransform(frame_px[None], np.linalg.inv(self.view_to_frame))[0]
 
 
-def _blur_eyes(pixels: Array, warp: Array, blur_px: float) -> None:
-    """In place. The rest is four fifths of the view, and is averaged anyway for the face's patch."""
-    xs, ys = cv2.perspectiveTransform(_EYE_BAND_CORNERS_PX, warp)[0].T.tolist()
-    rows, columns = (slice(max(int(min(each)), 0), max(int(max(each)) + 2, 0)) for each in (ys, xs))
-    if (band := pixels[rows, columns]).size:
-        size = 2 * math.ceil(1.5 * blur_px) + 1
-        band[:] = cv2.GaussianBlur(band, (size, size), blur_px)
+def _grey_copy(pixels: Array) -> Array:
+    return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY) if pixels.ndim == 3 else pixels.copy()
 
 
 def eye_line(eyes_px: Array, lens: Lens) -> tuple[list[float], list[float], float]:
     """The directions from eye to eye and from the camera to both, and half the angle between the eyes."""
     # Plain floats: this runs on every frame, and NumPy is ten times slower on three numbers.
-    first, second = (_ray(x, y, lens) for x, y in eyes_px.tolist())
-    across = [b - a for a, b in zip(first, second, strict=True)]
-    forward = [b + a for a, b in zip(first, second, strict=True)]
-    width, length = math.hypot(*across), math.hypot(*forward)
-    return [x / width for x in across], [x / length for x in forward], math.atan(width / length)
+    first_px, second_px = eyes_px.tolist()
+    (ax, ay, az), (bx, by, bz) = _ray(*first_px, lens=lens), _ray(*second_px, lens=lens)
+    width, length = math.hypot(bx - ax, by - ay, bz - az), math.hypot(bx + ax, by + ay, bz + az)
+    across = [(bx - ax) / width, (by - ay) / width, (bz - az) / width]
+    return across, [(bx + ax) / length, (by + ay) / length, (bz + az) / length], math.atan(width / length)
 
 
 def _ray(x_px: float, y_px: float, lens: Lens) -> tuple[float, float, float]:
