@@ -96,6 +96,13 @@ class DotLog:
         linger_s = _LINGER_S * (latest < len(self.places) - 1) * (not self.moving)
         return np.where(((latest >= 0) & (times_s < self.ends_s[latest] + linger_s))[:, None], places, np.nan)
 
+    def share_shown_by(self, times_s: Array) -> Array:
+        """Of all the time for which the dot is shown."""
+        lengths_s = self.ends_s - self.starts_s
+        latest = (np.searchsorted(self.starts_s, times_s, "right") - 1).clip(0)
+        left_s = (self.ends_s[latest] - times_s).clip(0, lengths_s[latest])
+        return (lengths_s.cumsum()[latest] - left_s) / lengths_s.sum()
+
     def is_near(self, time_s: float, reach_s: float) -> bool:
         latest = np.searchsorted(self.starts_s, time_s + reach_s, "right") - 1
         return bool(latest >= 0 and time_s - reach_s <= self.ends_s[latest])

@@ -48,13 +48,18 @@ def find_delay(log: DotLog, frames: Sequence[Observation], screen_mm: Size, expe
     delays_s = expected_s + np.arange(-SEARCH_S, SEARCH_S + _STEP_S, _STEP_S)
     by_axis = np.array([_correlations(log.at(times_s - each_s) * screen_mm, gazes) for each_s in delays_s])
     # A few dots at the video's edge may match well by chance.
-    first_s, last_s = (captured_s(frames[end]) - delays_s[:, None] for end in (0, -1))
-    covered = (np.minimum(log.ends_s, last_s) - np.maximum(log.starts_s, first_s)).clip(0).sum(axis=1)
-    by_axis *= np.sqrt(covered / (log.ends_s - log.starts_s).sum())[:, None]
+    first, last = (log.share_shown_by(captured_s(frames[end]) - delays_s) for end in (0, -1))
+    covered = (last - first).clip(0)
+    by_axis *= np.sqrt(covered)[:, None]
     matches, mirrored = by_axis.sum(axis=1), by_axis @ (-1, 1)
 
     if mirrored.max() > max(matches.max() + _MIRRORED_BY, _MIN_MIRRORED_MATCH):
         raise CalibrationError("the eyes went left when the dot went right. The video may need --flip")
+    if matches.max() < _MIN_MATCH and covered.max() < 0.5:
+        raise CalibrationError(
+            f"the video holds only {covered.max():.0%} of the time for which {log.path.name} shows its dot. "
+            "Check the log's times, or leave out its rows that are not in the video"
+        )
     if matches.max() < _MIN_MATCH:
         raise CalibrationError(
             f"the eyes do not follow the dot of {log.path.name} at any delay from {delays_s[0]:.0f} to "

@@ -89,3 +89,8 @@ def test_any_trial_log_gives_trials_or_one_error(tmp_path_factory, text):
     with suppress(FovealError):
         trials = read_trial_log(saved(tmp_path_factory.getbasetemp(), text), "p01")
         assert all(start.time_s < end.time_s and start.participant == "p01" for start, end in trials)
+
+
+def test_share_shown_leaves_out_the_pauses(tmp_path):
+    log = read_dot_log(saved(tmp_path, f"{DOTS}1,2,0.25,0.5\n4,7,0.75,0.1\n"))
+    assert log.share_shown_by(np.array([0, 1.5, 3, 5, 9])).tolist() == [0, 0.125, 0.25, 0.5, 1]

@@ -130,3 +130,8 @@ def test_a_real_persons_pursuit(real_data):
     printed = calibrate("--from", log, "--video", video, "--screen-mm", "597x336").output
     assert figure("or {}%", printed) < 10
     assert "covered only 14% of the screen's height" in printed
+
+
+def test_log_that_mostly_lies_past_the_video_says_so(video, tmp_path):
+    log = write_dots(tmp_path / "dots.csv", [*PLACES] * 20)
+    assert re.search(r"holds only \d% of the time", calibrate("--from", log, "--video", video).output)
