@@ -16,8 +16,9 @@ from .sample import Reason
 _USUAL_SHUT_OPENNESS = 0.28
 _USUAL_MAX_SIGMA_DEG = 9.0
 _LARGEST_MAX_SIGMA_DEG = 25.0
-# A blink closes the lids within a few frames. A downward look that has lasted is none.
-_BLINK_SHARE_OF_RECENT = 0.5
+# A blink, even one that does not close, drops the lids within a few frames. A look from the top of a screen
+# to its bottom leaves most people's above this share, and one that has lasted is no blink in anyone.
+_BLINK_SHARE_OF_RECENT = 0.57
 _MIN_TARGETS_FOR_LIDS = 5
 # How far a frame may pass what is usual for that person at the bottom of the screen.
 _SHUT_SHARE, _SIGMA_FACTOR = 0.4, 1.5
@@ -87,7 +88,8 @@ class Eyesight:
         if self.eye is not Eye.BOTH:
             assert observation.one_eyed is not None, "observe it with this eye's `sides`"
             eyes = observation.one_eyed[self.eye.side]
-        reason = self.fault(eyes, observation.recent_openness)
+        recent = observation.recent_openness
+        reason = self.fault(eyes, max(recent) if self.eye is Eye.BOTH else recent[self.eye.side])
         if self.eye is not Eye.BOTH and not sides.present[self.eye.side]:
             reason = Reason.EYES_HIDDEN
         unchanged = eyes is observation.features and reason is observation.reason
@@ -101,9 +103,7 @@ class Eyesight:
         return {target: list(map(self.read, frames)) for target, frames in by_target.items()}
 
     def fault(self, eyes: EyeFeatures, recent_openness: float = 0.0) -> Reason | None:
-        openness = float(eyes.openness)
-        falling = openness < min(_USUAL_SHUT_OPENNESS, _BLINK_SHARE_OF_RECENT * recent_openness)
-        if falling or openness < self.shut_openness:
+        if float(eyes.openness) < max(self.shut_openness, _BLINK_SHARE_OF_RECENT * recent_openness):
             return Reason.BLINK
         return None if max(eyes.sigma_deg.tolist()) < self.max_sigma_deg else Reason.UNCLEAR
 

@@ -52,7 +52,7 @@ class Observation:
         time_s: None for a still.
         reason: Why the frame gives no gaze, if it gives none, with the usual eyesight.
         features, region, sides: Known whenever the eyes were found, as in a blink too.
-        recent_openness: The widest that the eyes have been in the time of a blink. Zero for a still.
+        recent_openness: The widest that each side's eye has been in the time of a blink. Zero for a still.
         one_eyed: For each side that was asked for, the features with the other eye covered.
         two_eyed: Once one of those has taken the place of `features`, what they were.
         crop: Kept only of frames that a calibration may use.
@@ -64,7 +64,7 @@ class Observation:
     features: EyeFeatures | None = None
     region: EyeRegion | None = None
     sides: Sides | None = None
-    recent_openness: float = 0.0
+    recent_openness: tuple[float, float] = (0.0, 0.0)
     one_eyed: Mapping[int, EyeFeatures] | None = None
     two_eyed: EyeFeatures | None = None
     crop: EyeCrop | None = None

@@ -96,10 +96,13 @@ def _join(client: Client, flags: dict[str, Any]) -> dict[str, str]:
     """What the page must be told, because the running daemon was not started with these flags."""
     others = {name: value for name, value in flags.items() if name not in _FLAGS_FOR_ANY_DAEMON}
     refuse_flags(others, "a daemon is already running, with settings of its own")
-    query = {}
+    status, query = client.request("status"), {}
+    # Its page would pass over what it does not know, and so might replace a profile that was to be checked.
+    if "profiles_stamp" not in status:
+        raise FovealError("The running daemon is of an earlier release. Upgrade it and start it again.")
     if "screen_mm" in flags:
         query["screen_mm"] = size_text(Setup(flags["screen_mm"]).screen_mm)
-    if "profile" in flags and flags["profile"] != client.request("status")["profile"]["name"]:
+    if "profile" in flags and flags["profile"] != status["profile"]["name"]:
         query["profile"] = profile_name(flags["profile"])
     return query
 

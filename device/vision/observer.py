@@ -27,7 +27,7 @@ class EyeObserver:
     def __init__(self, network: RunNetwork, threads: int = 1, follow: bool = True) -> None:
         self._network = network
         self._follower = EyeFollower(network, FaceFinder(threads), follow)
-        self._lids: deque[tuple[float, float]] = deque()
+        self._lids = _RecentLid(), _RecentLid()
 
     def observe(
         self, frame: Pixels | None, time_s: float | None, fov_deg: float, sides: Sequence[int] = ()
@@ -47,18 +47,28 @@ class EyeObserver:
             return Observation(time_s, seen)
         observation = seen.observation(self._network, time_s, frame_px, sides)
         if time_s is not None:
-            observation.recent_openness = self._widest_lately(time_s, float(seen.features.openness))
+            (first, second), (first_gap, second_gap) = self._lids, seen.lid_gaps
+            observation.recent_openness = (
+                first.widest(time_s, first_gap * seen.present[0]),
+                second.widest(time_s, second_gap * seen.present[1]),
+            )
         return observation
 
-    def _widest_lately(self, time_s: float, openness: float) -> float:
-        lids = self._lids
+
+class _RecentLid:
+    def __init__(self) -> None:
+        self._gaps: deque[tuple[float, float]] = deque()
+
+    def widest(self, time_s: float, gap: float) -> float:
+        """Of this gap and those of the last `_BLINK_S`."""
+        gaps = self._gaps
         # A gap is of no more use once a wider one has followed it, so the oldest is always the widest.
-        while lids and (lids[-1][1] <= openness or lids[-1][0] >= time_s):
-            lids.pop()
-        lids.append((time_s, openness))
-        while time_s - lids[0][0] >= _BLINK_S:
-            lids.popleft()
-        return lids[0][1]
+        while gaps and (gaps[-1][1] <= gap or gaps[-1][0] >= time_s):
+            gaps.pop()
+        gaps.append((time_s, gap))
+        while time_s - gaps[0][0] >= _BLINK_S:
+            gaps.popleft()
+        return gaps[0][1]
 
 
 def grey_or_bgr(frame: object) -> Pixels:

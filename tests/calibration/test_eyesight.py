@@ -16,7 +16,7 @@ def seen(openness, recent_openness=0.0):
     observation = SimulatedEyes().looking_at((0.5, 0.5))
     eyes = observation.features._replace(openness=np.array(openness))
     sides = Sides(eyes.embedding, (openness, openness), (True, True))
-    return replace(observation, features=eyes, sides=sides, recent_openness=recent_openness)
+    return replace(observation, features=eyes, sides=sides, recent_openness=(recent_openness,) * 2)
 
 
 def learned(openness_at):
@@ -33,6 +33,16 @@ NARROW = learned(lambda x, y: 0.75 - 0.55 * y)
 )
 def test_narrow_eyes(openness, recent_openness, reason):
     assert NARROW.read(seen(openness, recent_openness)).reason is reason
+
+
+@pytest.mark.parametrize(("openness", "reason"), [(0.4, Reason.BLINK), (0.7, None)])
+def test_lids_that_drop_halfway_are_a_blink_but_a_look_down_is_not(openness, reason):
+    assert Eyesight().read(seen(openness, 1.0)).reason is reason
+
+
+def test_drooping_eye_that_is_read_alone_is_not_judged_by_the_other():
+    both = replace(seen(1.0), recent_openness=(1.0, 0.4), one_eyed={1: seen(0.4).features})
+    assert Eyesight(Eye.LEFT).read(both).usable
 
 
 @pytest.mark.parametrize(
