@@ -14,7 +14,7 @@ _CELLS = (16, 8)
 # In grey levels of a cell. No sensor repeats itself this closely.
 _SAME_LEVELS = 0.35
 # A codec repaints a frozen picture at each key frame: after a rest, by little, and for a few frames.
-_REST_S, _REPAINTED_LEVELS, _REPAINTING_S = 0.25, 10.0, 0.3
+_REST_S, _REPAINTED_LEVELS, _REPAINTING_S = 0.25, 6.0, 0.3
 # Noise and flicker change all cells alike. A blink, a glance or a sway changes a few by much more.
 _MOVED_LEVELS, _MOVED_IN_TYPICAL_CHANGES, _SURELY_MOVED_LEVELS = 2.5, 6.0, 25.0
 

@@ -13,6 +13,7 @@ from websockets.sync.client import connect
 from foveal.cli.main import main
 from foveal.device import FovealError, Tracker
 from foveal.device.client import Client, NoDaemonError
+from foveal.device.daemon.core import Daemon
 from foveal.device.stream.events import BlinkEvent, FixationEvent
 from foveal.device.stream.messages import Marker, Notice
 from foveal.device.vision.observer import EyeObserver
@@ -218,3 +219,13 @@ def test_ctrl_c_beside_a_running_daemon_cancels_the_run(address, client, monkeyp
     assert ("Ctrl-C" in result.output, "No profile has changed" in result.output) == (True, True)
     assert not client.request("status")["calibrating"]
     first(client.messages(), lambda message: isinstance(message, Notice) and message.type == "cancel")
+
+
+def test_check_is_not_handed_to_an_earlier_daemon_whose_page_would_calibrate(address, client, monkeypatch):
+    def earlier_status(self):
+        return {name: value for name, value in status(self).items() if name != "profiles_stamp"}
+
+    status, words = Daemon.status, ["calibrate", "--check", "--port", str(address.port), "--no-browser"]
+    assert "There is no profile yet" in CliRunner().invoke(main, words).output
+    monkeypatch.setattr(Daemon, "status", earlier_status)
+    assert "earlier release" in CliRunner().invoke(main, words).output
