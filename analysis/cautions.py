@@ -57,7 +57,7 @@ def _of_profiles(study: Study) -> Iterator[str]:
     if names := [trial.participant for trial in kept if trial.screen_assumed]:
         yield f"The screen's size was assumed for {_named(names)}, so their angles are rough."
     if names := [trial.participant for trial in kept if not trial.checked_after]:
-        yield f"No check follows {len(names):,} trials, so drift in them would go unseen: {_named(names)}."
+        yield f"No check follows {len(names):,} of the trials, so drift would go unseen: {_named(names)}."
 
 
 def _named(names: Iterable[str]) -> str:

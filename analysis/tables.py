@@ -1,5 +1,6 @@
 """The tidy tables: one row an observation, one column a variable. See docs/analysis-reference.md."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
@@ -10,11 +11,13 @@ import numpy as np
 import polars as pl
 
 from ..common.arrays import Array
-from ..device.analysis.trial import code_columns, code_text, inert
+from ..device.analysis.trial import code_columns, code_text
 from .group import Finding
 from .study import Measured, MeasuredTrial, Study
 
 _DECIMALS = 6
+# A spreadsheet takes +animate for a formula too. Only a number and a lone sign reach it as they are.
+_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?([eE][+-]?\d+)?$) *[=+@-].")
 _TRIAL_FACTS = ("participant", "trial", "recording", "onset_s", "duration_s", "stimulus")
 _TRIAL_MEASURES = (
     *("area", "dwell_s", "dwell_share", "first_look_s", "visits", "fixations"),
@@ -41,10 +44,11 @@ def write_rows(table: pl.DataFrame, file: IO[bytes]) -> None:
     """After those that are in the file. Text stays text in a spreadsheet, and true and false are 1 and 0."""
     for name in table.select(pl.col(pl.String)).columns:
         texts = table[name].drop_nulls().unique()
-        if changed := {text: inert(text) for text in texts if inert(text) != text}:
+        if changed := {text: f"'{text}" for text in texts if _FORMULA.match(text)}:
             table = table.with_columns(pl.col(name).replace(changed))
     numbers = pl.col(pl.Float32, pl.Float64).exclude("p").cast(pl.Float64).round(_DECIMALS).fill_nan(None)
     table = table.with_columns(numbers, pl.col(pl.Boolean).cast(pl.Int8))
+    table = table.rename({name: f"'{name}" for name in table.columns if _FORMULA.match(name)})
     file.write(table.write_csv(include_header=not file.tell()).encode())
 
 

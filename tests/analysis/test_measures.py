@@ -83,7 +83,7 @@ def test_each_rule_excludes_what_it_states(analyse):
     assert reasons["ben"].tolist() == ["participant", "inaccurate", "inaccurate"]
     assert reasons["cleo"].tolist() == ["uncalibrated"]
     assert "Kept 1 of 3 participants, and 6 of 15 trials. Excluded: ben, cleo." in done.printed
-    assert "No check follows 3 trials" in done.printed
+    assert "No check follows 3 of the trials" in done.printed
     assert "Kept 3 of 3" in analyse("--max-error-deg", 8, "--keep-uncalibrated").printed
 
 
