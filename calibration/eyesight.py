@@ -103,9 +103,14 @@ class Eyesight:
         return {target: list(map(self.read, frames)) for target, frames in by_target.items()}
 
     def fault(self, eyes: EyeFeatures, recent_openness: float = 0.0) -> Reason | None:
-        if float(eyes.openness) < max(self.shut_openness, _BLINK_SHARE_OF_RECENT * recent_openness):
+        openness, is_clear = float(eyes.openness), max(eyes.sigma_deg.tolist()) < self.max_sigma_deg
+        # A hand over the eyes also reads as lids that are half shut, but not clearly.
+        lids_show = is_clear or openness < _USUAL_SHUT_OPENNESS
+        if openness < self.shut_openness or (
+            lids_show and openness < _BLINK_SHARE_OF_RECENT * recent_openness
+        ):
             return Reason.BLINK
-        return None if max(eyes.sigma_deg.tolist()) < self.max_sigma_deg else Reason.UNCLEAR
+        return None if is_clear else Reason.UNCLEAR
 
 
 def may_be_usable(observation: Observation) -> bool:

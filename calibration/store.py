@@ -146,7 +146,7 @@ def last_in_use() -> str:
 
 def remove_killed_saves(path: Path) -> None:
     """They hold pictures of a face, under hidden names that their owner would never find."""
-    for name_pattern in (f"*{SUFFIX}*", f"{glob.escape(path.name)}*"):
+    for name_pattern in (f"*{SUFFIX}*", f"{glob.escape(path.name)}*", _IN_USE_NAME):
         for partial in partial_files(path.parent, name_pattern):
             with suppress(OSError):  # It has just been finished, or is another user's.
                 if time.time() - partial.stat().st_mtime > _LONGEST_SAVE_S:

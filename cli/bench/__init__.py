@@ -2,7 +2,7 @@
 
 import click
 
-from . import accuracy, analysis, camera, clicks, daemon, events, latency, peers, pointer, rendered
+from . import accuracy, analysis, camera, clicks, daemon, events, latency, peers, pointer, rendered, trust
 
 
 @click.group(epilog="Example: foveal bench latency")
@@ -20,3 +20,4 @@ command.add_command(latency.command, "latency")
 command.add_command(peers.command, "peers")
 command.add_command(pointer.command, "pointer")
 command.add_command(rendered.command, "rendered")
+command.add_command(trust.command, "trust")

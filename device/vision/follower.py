@@ -201,7 +201,9 @@ class EyeFollower:
             passed_by = self._face is not None and self._face.is_passing_by
             just_lost = self._gave_gaze and not passed_by and self._frames_lost < _BYSTANDER_FRAMES
             self._has_company |= just_lost and len(near) < len(boxes)
-            boxes = sorted(near if self._has_company else boxes, key=lambda box: apart(box.eyes_px, near_px))
+            # A face that no scan has seen before is more likely the user's, in a picture that has jumped.
+            loyal = self._has_company and (self._in_company or self._frame_s - self._seen_s < _EAGER_S)
+            boxes = sorted(near if loyal else boxes, key=lambda box: apart(box.eyes_px, near_px))
         found = Reason.TOO_DARK if frame[::32, ::32].mean() < _DARK_GREY_LEVEL else Reason.NO_FACE
         for box in boxes:
             if face := self._finder.mesh(frame, box):

@@ -209,3 +209,9 @@ def test_lone_user_is_taken_back_wherever_they_return(frames):
     user, nobody = frames[0][:, 140:540], np.full((480, 400, 3), 128, np.uint8)
     scenes = [(user, nobody)] * 2 + [(nobody, nobody)] * 5 + [(nobody, user)]
     assert play([np.hstack(scene) for scene in scenes])[-1].valid
+
+
+def test_lone_user_is_found_within_a_second_of_the_picture_jumping(frames):
+    room = Room(frames)
+    room.play(1, USER)
+    assert room.play(0.8, None, USER)[-1] == "right"
