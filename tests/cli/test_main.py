@@ -4,6 +4,7 @@ import subprocess
 import sys
 import types
 import zlib
+from pathlib import Path
 
 import click
 import cv2
@@ -111,3 +112,10 @@ def test_huge_picture_is_refused_from_its_header(tmp_path, monkeypatch):
     path.write_bytes(content)
     script = "main.callback(); import sys, foveal.device.sources as sources; sources.read_image(sys.argv[1])"
     assert "huge.png is larger than 64 megapixels" in run_python(script, path).stderr
+
+
+def test_every_benchmark_module_is_a_command():
+    from foveal.cli import bench
+
+    modules = {path.stem for path in Path(bench.__file__).parent.glob("[a-z]*.py")}
+    assert set(bench.command.commands) == modules - {"options"}

@@ -54,15 +54,23 @@ def test_following_is_as_accurate_and_as_steady_as_the_mesh_on_every_frame(frame
     targets_mm = np.array([target for _, target in demo_frames["test"]]) * SETUP.screen_mm
     in_a_fixation = (targets_mm[1:] == targets_mm[:-1]).all(1)
 
-    def error_and_jitter_mm(follow):
-        tracker = Tracker(setup=SETUP, follow=follow)
-        tracker.calibrate(demo_frames["calibration"])
-        points_mm = np.array([(s.x, s.y) for s in play(frames, tracker)], float) * SETUP.screen_mm
+    profile = Tracker(setup=SETUP).calibrate(demo_frames["calibration"]).profile
+
+    def error_and_jitter_mm(follow, order, shift_px):
+        shown = [np.roll(frame, shift_px, axis=1) for frame in frames[::order]]
+        samples = play(shown, Tracker(profile=profile, follow=follow))[::order]
+        points_mm = np.array([(s.x, s.y) for s in samples], float) * SETUP.screen_mm
         assert np.isfinite(points_mm[:, 0]).sum() > 60
         steps_mm = np.linalg.norm(np.diff(points_mm, axis=0), axis=1)[in_a_fixation]
-        return np.nanmean(np.linalg.norm(points_mm - targets_mm, axis=1)), np.nanmedian(steps_mm)
+        return np.nanmean(np.linalg.norm(points_mm - targets_mm, axis=1)), np.nanmean(steps_mm)
 
-    followed_mm, meshed_mm = error_and_jitter_mm(True), error_and_jitter_mm(False)
+    # One play of so short a clip varies by more than the difference that is looked for.
+    followed_mm, meshed_mm = (
+        np.mean(
+            [error_and_jitter_mm(follow, order, shift) for order in (1, -1) for shift in (0, 3, -5)], axis=0
+        )
+        for follow in (True, False)
+    )
     # Margins in millimetres, since processors round differently. A degree is 8 mm here.
     assert followed_mm[0] < meshed_mm[0] + 1.5
     assert followed_mm[1] < meshed_mm[1] + 0.7
