@@ -16,6 +16,8 @@ from .group import Finding
 from .study import Measured, MeasuredTrial, Study
 
 _DECIMALS = 6
+# The text of a long recording's table would take several times its memory.
+_ROWS_AT_ONCE = 100_000
 # A spreadsheet takes +animate for a formula too. Only a number and a lone sign reach it as they are.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?([eE][+-]?\d+)?$) *[=+@-].")
 _TRIAL_FACTS = ("participant", "trial", "recording", "onset_s", "duration_s", "stimulus")
@@ -49,7 +51,8 @@ def write_rows(table: pl.DataFrame, file: IO[bytes]) -> None:
     numbers = pl.col(pl.Float32, pl.Float64).exclude("p").cast(pl.Float64).round(_DECIMALS).fill_nan(None)
     table = table.with_columns(numbers, pl.col(pl.Boolean).cast(pl.Int8))
     table = table.rename({name: f"'{name}" for name in table.columns if _FORMULA.match(name)})
-    file.write(table.write_csv(include_header=not file.tell()).encode())
+    for first in range(0, max(len(table), 1), _ROWS_AT_ONCE):
+        file.write(table.slice(first, _ROWS_AT_ONCE).write_csv(include_header=not file.tell()).encode())
 
 
 def samples_table(measured: Measured) -> pl.DataFrame:
