@@ -52,7 +52,7 @@ model_options = _together(
         "--model",
         metavar="small|large|FOLDER",
         type=click.Path(file_okay=False, path_type=Path),
-        help="`large` is slower, and better for some people. A folder is from `foveal export`.  [default: small]",
+        help="`large` is slower, and better for some. A folder is from `foveal export`.  [default: small]",
     ),
 )
 

@@ -1,13 +1,15 @@
 """The errors that Foveal raises on purpose."""
 
+import sys
+
 
 class FovealError(Exception):
     """Something that the user can put right. The message is one line that names the cause."""
 
 
 def how_to_install(extra: str) -> str:
-    # Without -e, pip would swap the install that `make` made for a copy, which no longer follows the clone.
-    return f'In your clone of Foveal, run: pip install -e ".[{extra}]" --prefer-binary'
+    # This Python's pip keeps the Foveal that it has, from a clone, a wheel or a URL, and adds only the extra.
+    return f'Run: {sys.executable} -m pip install --prefer-binary "foveal[{extra}]"'
 
 
 def describe_unexpected(error: BaseException) -> str:

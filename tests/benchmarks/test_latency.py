@@ -83,7 +83,7 @@ def test_the_plain_install_names_the_extras_that_it_lacks(bench, tmp_path, monke
     assert result.exit_code == 0
     assert "Clip: face.avi" in result.output
     assert "needs the `onnx` extra" in result.output
-    assert 'pip install -e ".[bench]"' in result.output
+    assert 'pip install --prefer-binary "foveal[bench]"' in result.output
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["latency.json"]
 
 

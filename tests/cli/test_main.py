@@ -56,7 +56,7 @@ def test_missing_extra_names_its_install_command(tmp_path, words, module, extra)
         [sys.executable, "-c", script, *words.split()], cwd=tmp_path, capture_output=True, text=True
     )
     assert result.returncode == 1
-    assert f'pip install -e ".[{extra}]"' in result.stderr
+    assert f'pip install --prefer-binary "foveal[{extra}]"' in result.stderr
 
 
 @pytest.mark.parametrize("error", [ZeroDivisionError(), ModuleNotFoundError(name="misspelt")])

@@ -109,7 +109,7 @@ def test_no_threads_is_refused(folder):
 
 def test_without_onnxruntime_the_extra_is_named(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(FovealError, match=r'pip install -e "\.\[onnx\]"'):
+    with pytest.raises(FovealError, match=r'"foveal\[onnx\]"'):
         Model.open(folder).load("onnx")
 
 
