@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from .eyesight import Eyesight
 from .familiarity import Familiar
 from .features import EyeFeatures
@@ -43,7 +45,7 @@ class GazeMapper:
             return Sample(time_s, False, seen.reason, **face)
 
         predict = self.layers.predict if self.layers else predict_uncalibrated
-        gaze_deg, variance = (pair.tolist() for pair in predict(eyes, self.prior))
+        gaze_deg, variance = map(np.ndarray.tolist, predict(eyes, self.prior))
         origin_mm, direction = eyes.origin_mm.tolist(), eyes.direction(gaze_deg)
         screen = nearest_screen(self.screens, origin_mm, direction) if self.other_screens else 0
         x, y, distance_mm = self.screens[screen].cast(origin_mm, direction)

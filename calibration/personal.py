@@ -82,9 +82,10 @@ class PersonalLayers:
     def predict(self, eyes: EyeFeatures, prior: Prior) -> tuple[Array, Array]:
         """The gaze, and the variance of its error along each axis, in degrees."""
         terms = _terms(eyes, self.directions) - self.centre
-        fit_variance = (terms[..., None, :] @ self.covariance @ terms[..., None])[..., 0, 0]
+        rows = terms[..., None, :]
+        fit_variance = (rows @ self.covariance @ terms[..., None])[..., 0, 0]
         variance = fit_variance + prior.noise_variance(eyes.sigma_deg) + prior.session_deg**2
-        return eyes.gaze_deg + (terms * self.weights).sum(-1), variance
+        return eyes.gaze_deg + (rows @ self.weights[..., None])[..., 0, 0], variance
 
 
 def predict_uncalibrated(eyes: EyeFeatures, prior: Prior) -> tuple[Array, Array]:
@@ -159,7 +160,7 @@ def _terms(eyes: EyeFeatures, directions: Array) -> Array:
     terms[..., 3] = eyes.head_deg
     terms[..., 4] = eyes.openness[..., None]
     terms[..., 5:first_embedding] = eyes.features
-    terms[..., first_embedding:] = (eyes.embedding @ directions)[..., None, :]
+    terms[..., first_embedding:] = eyes.embedding.dot(directions)[..., None, :]
     return terms
 
 

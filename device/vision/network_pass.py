@@ -53,6 +53,7 @@ class NetworkPass:
         sides: The network's supervised outputs, no longer mirrored.
         embeddings: The rest of its rows.
         present: Whether each side shows an eye.
+        lid_gaps: Each side's openness.
     """
 
     lens: Lens
@@ -64,6 +65,7 @@ class NetworkPass:
     sides: Array
     embeddings: Array
     present: tuple[bool, bool]
+    lid_gaps: tuple[float, float]
 
     @classmethod
     def run(cls, network: RunNetwork, frame: Pixels, aim_px: Array, lens: Lens) -> "NetworkPass":
@@ -93,15 +95,12 @@ class NetworkPass:
             if not inside[side]:
                 sides[side, _LOG_SIGMAS] = math.inf
         present = (first and inside[0], second and inside[1])
-        return cls(lens, camera, view, aim_px, eyes_px, miss_px, sides, rows[:, columns.EMBEDDING], present)
+        embeddings, lid_gaps = rows[:, columns.EMBEDDING], _lid_gaps(sides)
+        return cls(lens, camera, view, aim_px, eyes_px, miss_px, sides, embeddings, present, lid_gaps)
 
     @property
     def separation_px(self) -> float:
         return math.dist(*self.eyes_px.tolist())
-
-    @property
-    def lid_gaps(self) -> tuple[float, float]:
-        return max(self.sides.item(0, columns.OPENNESS), 0.0), max(self.sides.item(1, columns.OPENNESS), 0.0)
 
     def observation(
         self, network: RunNetwork, time_s: float | None, frame_px: tuple[int, int], sides: Sequence[int] = ()
@@ -125,15 +124,19 @@ class NetworkPass:
         sides = rows[:, : columns.SUPERVISED_COUNT] * _UNMIRROR
         sides[1 - side, _LOG_SIGMAS] = math.inf
         alone = replace(
-            self, sides=sides, embeddings=rows[:, columns.EMBEDDING], present=(side == 0, side == 1)
+            self,
+            sides=sides,
+            embeddings=rows[:, columns.EMBEDDING],
+            present=(side == 0, side == 1),
+            lid_gaps=_lid_gaps(sides),
         )
         return alone.features._replace(origin_mm=self.features.origin_mm, head_deg=self.features.head_deg)
 
     @cached_property
     def features(self) -> EyeFeatures:
         first, second = self.sides.tolist()
-        yaw, pitch = (_pooled(first, second, angle) for angle in (0, 1))
-        uncalibrated_deg, gaze_deg, sigma_deg, head_deg = np.array([*zip(yaw, pitch, strict=True)])
+        pairs = zip(_pooled(first, second, 0), _pooled(first, second, 1), strict=True)
+        uncalibrated_deg, gaze_deg, sigma_deg, head_deg = map(np.array, pairs)
         embedding = self.embeddings.ravel()
         return EyeFeatures(
             origin_mm=self._origin_mm(head_deg.item(0)),
@@ -159,10 +162,15 @@ class NetworkPass:
         return _USUAL_EYESIGHT.fault(features)
 
     def _origin_mm(self, head_yaw_deg: float) -> Array:
-        _, forward, half_separation_rad = eye_line(self.eyes_px, self.lens)
+        _, (x, y, z), half_separation_rad = eye_line(self.eyes_px, self.lens)
         # A turned head brings the eyes closer together in the picture.
         half_width_mm = EYE_SEPARATION_MM / 2 * math.cos(math.radians(head_yaw_deg))
-        return np.array(forward) * (half_width_mm / math.tan(half_separation_rad))
+        distance_mm = half_width_mm / math.tan(half_separation_rad)
+        return np.array((x * distance_mm, y * distance_mm, z * distance_mm))
+
+
+def _lid_gaps(sides: Array) -> tuple[float, float]:
+    return max(sides.item(0, columns.OPENNESS), 0.0), max(sides.item(1, columns.OPENNESS), 0.0)
 
 
 def _pooled(first: list[float], second: list[float], angle: int) -> tuple[float, float, float, float]:

@@ -68,7 +68,7 @@ def test_clicks_of_a_face_unlike_the_profiles_teach_nothing(profile, looks):
         return tracker.learn([seen], (0.5, 0.5)), "unlike the profile's" in " ".join(tracker.warnings)
 
     assert click(looks[0.5, 0.5].picture) == (True, False)
-    assert click(cv2.GaussianBlur(looks[0.5, 0.5].picture, (0, 0), 4.5)) == (False, True)
+    assert click(cv2.GaussianBlur(looks[0.5, 0.5].picture, (0, 0), 3.5)) == (False, True)
 
 
 def squinting(looks, places):
