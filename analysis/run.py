@@ -50,8 +50,10 @@ def analyse(
         files = {name: stack.enter_context(whole_file(path, private=True)) for name, path in targets.items()}
         for path in tqdm(paths, unit="recording", disable=None, delay=1, leave=False):
             if measured := study.read(path):
-                tables.write_rows(tables.samples_table(measured), files["samples"])
-                tables.write_rows(tables.fixations_table(measured), files["fixations"])
+                for part in tables.samples_tables(measured):
+                    tables.write_rows(part, files["samples"])
+                for part in tables.fixations_tables(measured):
+                    tables.write_rows(part, files["fixations"])
         if not study.trials:
             raise FovealError(" ".join([f"{folder} holds no recording that can be used.", *study.unread[:3]]))
         study.exclude_participants()

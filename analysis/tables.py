@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple
 from statistics import fmean
 from typing import IO, Any
@@ -16,7 +16,7 @@ from .group import Finding
 from .study import Measured, MeasuredTrial, Study
 
 _DECIMALS = 6
-# The text of a long recording's table would take several times its memory.
+# A long recording's whole table would take several times the memory of the recording.
 _ROWS_AT_ONCE = 100_000
 # A spreadsheet takes +animate for a formula too. Only a number and a lone sign reach it as they are.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?([eE][+-]?\d+)?$) *[=+@-].")
@@ -51,11 +51,10 @@ def write_rows(table: pl.DataFrame, file: IO[bytes]) -> None:
     numbers = pl.col(pl.Float32, pl.Float64).exclude("p").cast(pl.Float64).round(_DECIMALS).fill_nan(None)
     table = table.with_columns(numbers, pl.col(pl.Boolean).cast(pl.Int8))
     table = table.rename({name: f"'{name}" for name in table.columns if _FORMULA.match(name)})
-    for first in range(0, max(len(table), 1), _ROWS_AT_ONCE):
-        file.write(table.slice(first, _ROWS_AT_ONCE).write_csv(include_header=not file.tell()).encode())
+    file.write(table.write_csv(include_header=not file.tell()).encode())
 
 
-def samples_table(measured: Measured) -> pl.DataFrame:
+def samples_tables(measured: Measured) -> Iterator[pl.DataFrame]:
     spans = [gaze.span for _, gaze in measured]
     x, y = np.concatenate([span.points for span in spans]).T
     return _placed(
@@ -65,34 +64,40 @@ def samples_table(measured: Measured) -> pl.DataFrame:
         x=x,
         y=y,
         valid=~np.isnan(x),
-        reason=pl.Series(np.concatenate([span.reasons for span in spans]).tolist(), dtype=pl.String).replace(
-            "", None
-        ),
+        reason=np.concatenate([span.reasons for span in spans]),
         error_deg=np.concatenate([span.errors_deg for span in spans]).astype(float).round(2),
     )
 
 
-def fixations_table(measured: Measured) -> pl.DataFrame:
+def fixations_tables(measured: Measured) -> Iterator[pl.DataFrame]:
     onset_s, duration_s, x, y = np.concatenate([gaze.fixations for _, gaze in measured]).T
     areas = [gaze.fixation_areas for _, gaze in measured]
     return _placed(measured, areas, onset_s=onset_s, duration_s=duration_s, x=x, y=y)
 
 
-def _placed(measured: Measured, areas: Sequence[Array], **columns: Any) -> pl.DataFrame:
-    """`areas` has, for each trial, each row's index into its areas."""
+def _placed(measured: Measured, areas: Sequence[Array], **columns: Array) -> Iterator[pl.DataFrame]:
+    """One table, in parts. `areas` has, for each trial, each row's index into its areas."""
     trials = [trial for trial, _ in measured]
     owners = np.repeat(np.arange(len(trials)), [len(each) for each in areas])
     # Each trial's names follow a None, which is at its index for no area.
     names = [name for trial in trials for name in (None, *trial.looks)]
     firsts = np.cumsum([1, *(len(trial.looks) + 1 for trial in trials)])
-    return pl.DataFrame(
-        {
-            "participant": pl.Series([trial.participant for trial in trials]).gather(owners),
-            "trial": np.array([trial.number for trial in trials])[owners],
-            **columns,
-            "area": pl.Series(names, dtype=pl.String).gather(firsts[owners] + np.concatenate(areas)),
-        }
-    )
+    participants = pl.Series([trial.participant for trial in trials])
+    numbers, indices = np.array([trial.number for trial in trials]), np.concatenate(areas)
+    for first in range(0, max(len(owners), 1), _ROWS_AT_ONCE):
+        part = slice(first, first + _ROWS_AT_ONCE)
+        yield pl.DataFrame(
+            {
+                "participant": participants.gather(owners[part]),
+                "trial": numbers[owners[part]],
+                **{name: _column(values[part]) for name, values in columns.items()},
+                "area": pl.Series(names, dtype=pl.String).gather(firsts[owners[part]] + indices[part]),
+            }
+        )
+
+
+def _column(values: Array) -> Array | pl.Series:
+    return pl.Series(values.tolist(), dtype=pl.String).replace("", None) if values.dtype == object else values
 
 
 def trials_table(trials: Sequence[MeasuredTrial]) -> pl.DataFrame:
