@@ -96,7 +96,7 @@ def delete_profile(name: str) -> None:
 
 def purge_profile(name: str) -> None:
     """Remove for good all that is stored under the name, and so every picture."""
-    path = profile_path(name)
+    path, was_in_use = profile_path(name), last_in_use()
     versions = [path, previous_path(path)]
     # A save writes through a link, so the pictures lie where it leads.
     versions += [each.resolve() for each in versions if each.is_symlink()]
@@ -109,6 +109,8 @@ def purge_profile(name: str) -> None:
         raise FovealError(f"there is no profile named {name!r:.80} in {path.parent}")
     for each in found:
         each.unlink(missing_ok=True)
+    if path == profile_folder() / f"{was_in_use}{SUFFIX}":
+        remember_in_use(DEFAULT_PROFILE)
 
 
 def undo_profile(name: str) -> None:

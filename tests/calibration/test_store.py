@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from foveal.calibration.store import undo_profile
+from foveal.calibration.store import remember_in_use, undo_profile
 from foveal.cli.main import main
 from foveal.device import FovealError, Profile
 
@@ -43,6 +43,7 @@ def test_deleted_profile_is_named_listed_and_brought_back(name, profile_folder):
 def test_purge_leaves_no_file_of_that_name_and_every_other(deleted_first, profile_folder):
     for name in ("anna", "anna", "anna2"):
         STORED.save(name)
+    remember_in_use("anna")
     for left_over in ("anna.foveal.clicks", ".anna.foveal.previous.0123abcd.part"):
         (profile_folder / left_over).touch()
     if deleted_first:
