@@ -45,6 +45,7 @@ def test_commands_that_a_page_shows_have_those_flags(page):
             (name for name in known if f"foveal{words} ".startswith(f"{name} ")), key=len, default=None
         )
         assert name, f"there is no command foveal{words}"
+        assert name == f"foveal{words}" or not isinstance(known[name], click.Group), f"foveal{words}"
         options = [each for each in known[name].params if isinstance(each, click.Option)]
         flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
         assert set(re.findall(r" (--[\w-]+)", rest)) <= flags | {"--help"}, name

@@ -1,4 +1,4 @@
-"""What travels on the stream, to clients and into recordings. docs/api.md defines each field.
+"""What travels on the stream, to clients and into recordings. See docs/api.md and docs/samples.md.
 
 A field that is added needs a default, which stands in for it in what an earlier release sent or stored.
 """
