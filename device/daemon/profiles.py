@@ -181,7 +181,7 @@ class ProfileKeeper:
         self._adopt(name, profile, problem)
 
     def _adopt(self, name: str, profile: Profile | None, problem: str | None = None) -> None:
-        if self._revision:
+        if self._unsaved_since_s is not None:
             self.save_clicks()
         self._revision, self._unsaved_since_s, self.clicks_problem = self._revision + 1, None, None
         prepared = self._prepared(name, profile)

@@ -23,6 +23,7 @@ from .roster import Roster, SeenFace, apart, choose_user
 # last, so the aim converges anyway. A face that was just found gets there at once.
 _FOLLOWING_PX = 2.0
 _SETTLED_PX = 0.8
+_HELD_PX = 0.5
 _LOST_PX = 7.0
 _MAX_PASSES = 4
 _CHECK_EVERY_S = 2.0
@@ -144,7 +145,7 @@ class EyeFollower:
         # Each change of aim jitters the gaze a little. So a good aim is held, and a moving head is led
         # by only half a step.
         last = self._last
-        if last.miss_px <= _SETTLED_PX:
+        if last.miss_px <= _HELD_PX:
             seen = last.again(self._network, frame)
         else:
             seen = NetworkPass.run(self._network, frame, last.eyes_px + self._step_px(last) / 2, lens)
