@@ -53,6 +53,7 @@ class GazeMapper:
             return Sample(time_s, False, Reason.LOOKING_AWAY, **face)
 
         error_deg = _TWO_THIRDS_RADIUS * math.sqrt(sum(variance) / 2)
+        error_deg *= self.prior.stated_share if self.layers else 1
         if self.familiar and seen.sides:
             added_deg = self.familiar.novelty(seen).added_error_deg(gaze_deg, error_deg)
             error_deg = math.hypot(error_deg, added_deg)

@@ -31,6 +31,7 @@ def test_accuracy_on_real_faces(real_data, folder, published):
     assert score(trials, run.predictions) == pytest.approx(published, abs=0.15)
     everyone = {row.protocol: row for row in reversed(summarise(trials, run))}
     assert all(row.within > 0.6 for row in everyone.values())
+    assert all(row.within < 0.85 for row in everyone.values() if row.protocol in ("one", "five", "later"))
 
 
 def test_real_faces_upside_down_give_no_point(real_data):

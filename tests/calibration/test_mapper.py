@@ -12,7 +12,8 @@ from foveal.calibration.personal import CalibrationData, fit_layers
 from foveal.calibration.prior import Prior
 from foveal.calibration.routine.plan import LAYOUTS
 
-PRIOR = Prior()
+# Simulated people are just as the prior has them, so nothing is to be taken off their stated error.
+PRIOR = Prior(stated_share=1.0)
 MM_PER_DEG = 9.2
 
 
