@@ -32,6 +32,18 @@ def usual_sink() -> str:
     return "wlroots" if _compositor_offers("POINTER_MANAGER", "KEYBOARD_MANAGER") else "uinput"
 
 
+@contextmanager
+def _loading_qt() -> Iterator[None]:
+    """pip installs Qt, but not the system's libraries that it needs."""
+    try:
+        yield
+    except ModuleNotFoundError:
+        raise
+    except ImportError as error:
+        raise FovealError(f"Qt cannot load: {error}. Install that library of the system's.") from error
+
+
+@_loading_qt()
 def open_overlay() -> "Overlay":
     if on_wayland() and _compositor_offers("LAYER_SHELL"):
         from .overlay.layer_shell import LayerShellOverlay
@@ -51,7 +63,8 @@ def listening_for_switch(sink: str, key: str, on_press: Callable[[], None]) -> A
 @contextmanager
 def only_pointer() -> Iterator[None]:
     """Two would click everything twice."""
-    from PySide6.QtCore import QLockFile
+    with _loading_qt():
+        from PySide6.QtCore import QLockFile
 
     lock = QLockFile(str(user_cache_path("foveal", appauthor=False, ensure_exists=True) / "pointer.lock"))
     lock.setStaleLockTime(0)  # It is stale only once its process has gone.

@@ -8,8 +8,9 @@ from rendered_person import VIDEO_PATH
 from waiting import until
 
 from foveal.cli.pointer import command
+from foveal.common.errors import FovealError
 from foveal.device.client import Client
-from foveal.device.pointer import login
+from foveal.device.pointer import login, system
 
 
 @pytest.fixture(autouse=True)
@@ -41,6 +42,17 @@ def test_a_daemon_on_another_machine_is_never_obeyed(monkeypatch):
     monkeypatch.setattr(socket.socket, "bind", refuse)
     monkeypatch.setattr("foveal.device.client.Client", None)
     assert "is not this machine" in str(CliRunner().invoke(command, ["--port", "0"]).exception)
+
+
+def test_a_library_that_qt_lacks_is_named(monkeypatch):
+    class Unloadable:
+        def __getattr__(self, _):
+            raise ImportError("libglib-2.0.so.0: cannot open shared object file")
+
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "PySide6.QtCore", Unloadable())
+        with pytest.raises(FovealError, match="Qt cannot load: libglib"), system.only_pointer():
+            pass
 
 
 def test_at_login_keeps_the_other_flags_and_can_be_undone(tmp_path, monkeypatch):
