@@ -42,7 +42,7 @@ lint: $(VENV)/installed-all
 arm: $(VENV)/installed-all
 	$(BIN)/python -m foveal.benchmarks.arm
 
-# Needs the same, and root: see docs/raspberry-pi.md.
+# Needs the same, and root: see docs/platforms.md.
 pi: $(VENV)/installed-plain
 	$(SUDO) sh tests/device/pi/check_install.sh $(BIN) bookworm trixie arm
 
