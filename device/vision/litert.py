@@ -1,7 +1,8 @@
-"""The one place that imports LiteRT, the TFLite interpreter."""
+"""The one place that imports the TFLite interpreter: LiteRT, or else its predecessor tflite-runtime."""
 
 import importlib
 import sys
+from importlib.util import find_spec
 from typing import Any
 
 from ...common.quiet import native_stderr_silenced
@@ -27,8 +28,10 @@ def open_interpreter(content: bytes, threads: int = 1) -> Any:
 
 
 def _interpreter_class() -> Any:
+    has_only_predecessor = not find_spec("ai_edge_litert") and find_spec("tflite_runtime")
+    runtime = "tflite_runtime" if has_only_predecessor else "ai_edge_litert"
     try:
-        return importlib.import_module("ai_edge_litert.interpreter").Interpreter
+        return importlib.import_module(f"{runtime}.interpreter").Interpreter
     except ImportError as error:
         lacks_a_dll = sys.platform == "win32" and not isinstance(error, ModuleNotFoundError)
         raise LibraryError(
