@@ -5,6 +5,7 @@ The frames are of the demo's rendered person, since a model may travel further t
 
 import base64
 import json
+import math
 from dataclasses import astuple
 from functools import cache
 from typing import Any
@@ -22,9 +23,9 @@ from ..device.model import Model, file_name
 from ..device.normalise import network_inputs
 from ..device.offline.demo import SETUP, read_clip
 from ..device.vision.backends import RunNetwork
+from ..device.vision.eye_region import cut_out
 from ..device.vision.face import FaceFinder
 from ..device.vision.network_pass import NetworkPass
-from ..training.data.cutting import cut_out
 
 VECTORS_NAME = "vectors.json"
 
@@ -87,7 +88,7 @@ def _scenes() -> tuple[list[tuple[EyeCrop, Point]], list[EyeCrop]]:
         face = finder.mesh(frame, finder.detect(frame)[0])
         assert face is not None
         lens = Lens.from_fov(SETUP.fov_deg, frame.shape[1], frame.shape[0])
-        return cut_out(frame, face.eyes_px, lens, separation_px)
+        return cut_out(frame, face.eyes_px, lens, separation_px / math.dist(*face.eyes_px))
 
     by_target = {target: frame.image for frame, target in roles["calibration"]}
     spread = np.linspace(0, len(by_target) - 1, _CALIBRATION_TARGETS).astype(int)

@@ -18,8 +18,8 @@ from ..common.files import whole_file
 from ..device.normalise import EYE_SEPARATION_PX, VIEW_EYES_PX
 from ..device.sources import read_frame
 from ..device.vision import columns
+from ..device.vision.eye_region import cut_out
 from ..device.vision.face import FaceFinder
-from .data.cutting import cut_out
 from .data.provenance import Origin, write_origins
 from .data.shards import FRAMES_PER_PERSON, PHOTOGRAPHS_PATTERN, LabelledImage, read_labels, write_shard
 from .data.shots import OWN_LINE_SIGNS, aim
@@ -147,7 +147,9 @@ def _crop(finder: FaceFinder, path: Path) -> LabelledImage | None:
     if separation_px < _MIN_SEPARATION_PX:
         return None
     lens = Lens(_FOCAL_LENGTH * separation_px, *face.eyes_px.mean(0))
-    return LabelledImage.of_crop(*cut_out(frame, face.eyes_px, lens, min(separation_px, EYE_SEPARATION_PX)))
+    return LabelledImage.of_crop(
+        *cut_out(frame, face.eyes_px, lens, min(EYE_SEPARATION_PX / separation_px, 1))
+    )
 
 
 def _claim(output: Path, identity: dict[str, object]) -> None:

@@ -15,7 +15,7 @@ from ..normalise import VirtualCamera, eye_patches
 from ..pixels import Pixels
 from .observer import grey_or_bgr
 
-# Room around today's view, in its pixels, for a later network that looks wider.
+# Room around today's view, in its pixels, for training's aiming errors and a network that looks wider.
 _CROP_MARGIN_PX = 12
 _MAX_CROP_EYE_SEPARATION_PX = 160
 
@@ -32,19 +32,19 @@ def with_crop(observation: Observation, frame: Pixels | None) -> Observation:
     """Ready for a calibration, which may come when the frame is long gone."""
     if observation.region is None or not may_be_usable(observation):
         return observation
-    return replace(observation, crop=_cut(grey_or_bgr(frame), observation.region))
-
-
-def _cut(frame: Pixels, region: EyeRegion) -> EyeCrop:
-    """The camera's own pixels, not the view, so that any later normalisation can start from them."""
-    lens = region.lens
-    pixels, (left, top) = VirtualCamera.aimed_at(region.aim_px, lens).grey_crop(frame, _CROP_MARGIN_PX)
+    region = observation.region
     scale = min(_MAX_CROP_EYE_SEPARATION_PX / math.dist(*region.eyes_px), 1)
-    if scale < 1:
+    return replace(observation, crop=cut_out(grey_or_bgr(frame), region.aim_px, region.lens, scale))
+
+
+def cut_out(frame: Pixels, aim_px: Array, lens: Lens, scale: float) -> EyeCrop:
+    """The camera's own pixels, not the view, so that any later normalisation can start from them."""
+    pixels, (left, top) = VirtualCamera.aimed_at(aim_px, lens).grey_crop(frame, _CROP_MARGIN_PX)
+    if scale != 1:
         pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
     def to_crop(frame_px: Array) -> Array:
         return (frame_px - (left, top) + 0.5) * scale - 0.5
 
     centre_px = to_crop(np.array([lens.centre_x_px, lens.centre_y_px]))
-    return EyeCrop(pixels, Lens(lens.focal_px * scale, *centre_px.tolist()), to_crop(region.aim_px))
+    return EyeCrop(pixels, Lens(lens.focal_px * scale, *centre_px.tolist()), to_crop(aim_px))
