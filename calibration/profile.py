@@ -12,7 +12,7 @@ from ..common.arrays import Array
 from ..common.errors import FovealError
 from ..common.files import holds_something, whole_file
 from ..common.plane import Point
-from .eyesight import Eyesight
+from .eyesight import Eye, Eyesight
 from .familiarity import Familiar
 from .geometry import Setup
 from .hardware import Hardware
@@ -146,6 +146,11 @@ class Profile:
             header.eyesight,
             familiar,
         )
+
+
+def eye_to_read(asked: Eye | None, earlier: Profile | None) -> Eye:
+    """Until somebody chooses, a profile keeps the eye that it has."""
+    return asked or (earlier.eyesight.eye if earlier else Eye.BOTH)
 
 
 def list_profiles() -> list[dict[str, Any]]:

@@ -8,6 +8,9 @@ from .mapper import GazeMapper
 from .observation import ByTarget, Observation, stack_features
 from .quality import Quality, Viewing, measure_target
 
+MIN_TARGETS_TO_HOLD_OUT = 3
+_FOLDS = 9
+
 
 def viewing_of(by_target: ByTarget, setup: Setup) -> Viewing:
     """Some frame must be usable."""
@@ -41,3 +44,8 @@ def score(
 def drift_deg(mapper: GazeMapper, by_target: ByTarget) -> float | None:
     """How far the mapper is from the targets, on average. None if it gives no gaze at any."""
     return score(mapper, by_target, viewing_of(by_target, mapper.setup)).mean.accuracy_deg
+
+
+def folds_of(targets: list[Point]) -> list[list[Point]]:
+    """The groups in which targets that stand still are held out of a fit. With few, some are empty."""
+    return [targets[fold::_FOLDS] for fold in range(_FOLDS)]

@@ -18,17 +18,14 @@ from ..calibration.hardware import Hardware
 from ..calibration.mapper import GazeMapper
 from ..calibration.observation import ByTarget, EyeCrop, Observation, stack_features
 from ..calibration.personal import FIT_VERSION, CalibrationData, fit_layers
-from ..calibration.profile import Mode, Profile, SessionRecord
+from ..calibration.profile import Mode, Profile, SessionRecord, eye_to_read
 from ..calibration.quality import Quality
 from ..calibration.sample import Reason
-from ..calibration.scoring import score, viewing_of
+from ..calibration.scoring import MIN_TARGETS_TO_HOLD_OUT, folds_of, score, viewing_of
 from ..common.plane import Point
 from .model import Model
 from .vision.backends import RunNetwork
 from .vision.network_pass import NetworkPass
-
-_MIN_TARGETS_TO_HOLD_OUT = 3
-_FOLDS = 9
 
 
 @dataclass(frozen=True)
@@ -73,7 +70,7 @@ class Calibrator:
         for size_px in sizes_px or {None}:
             acceptance.check_can_begin(mode, earlier, Conditions(frame_px=size_px))
         base, touch_up = earlier if mode.extends else None, mode is Mode.TOUCH_UP
-        eye = eye or (earlier.eyesight.eye if earlier else Eye.BOTH)
+        eye = eye_to_read(eye, earlier)
         eyesight = base.eyesight if base else Eyesight.learn(by_target, eye)
         seen = eyesight.read_all(by_target)
         acceptance.check_readable(seen)
@@ -105,10 +102,10 @@ class Calibrator:
             latest = _session_data(usable, new.setup, touch_up=True)
             acceptance.check_touch_up_helps(latest, rival.layers.predict(latest.eyes, self._prior)[0])
             return
-        if len(usable) < _MIN_TARGETS_TO_HOLD_OUT or shares_pictures(new.sessions[-1], rival):
+        if len(usable) < MIN_TARGETS_TO_HOLD_OUT or shares_pictures(new.sessions[-1], rival):
             return
-        fitted, targets = {target: by_target[target] for target in usable}, list(usable)
-        after = self.score_held_out(new, fitted, fitted, [targets[fold::_FOLDS] for fold in range(_FOLDS)])
+        fitted = {target: by_target[target] for target in usable}
+        after = self.score_held_out(new, fitted, fitted, folds_of(list(usable)))
         before = score(self.mapper(rival, rival.setup), fitted, viewing_of(usable, new.setup))
         acceptance.check_not_worse(before.mean.accuracy_deg, after.mean.accuracy_deg, held_out=True)
 

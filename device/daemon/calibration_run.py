@@ -13,7 +13,7 @@ from ...calibration.geometry import Setup
 from ...calibration.hardware import Hardware, find_size
 from ...calibration.mapper import GazeMapper
 from ...calibration.observation import ByTarget, Observation
-from ...calibration.profile import Mode, Profile, check_replaceable
+from ...calibration.profile import Mode, Profile, check_replaceable, eye_to_read
 from ...calibration.routine.plan import Plan
 from ...calibration.routine.presenter import TargetCue
 from ...calibration.routine.result import RoutineResult
@@ -82,7 +82,7 @@ def prepare_run(request: CalibrationRequest, keeper: ProfileKeeper, camera: Hard
     hardware = replace(camera, listed_screen_mm=listed_mm, screen_px=request.screen_px)
     # A profile is judged with its own set-up, since that is what would go on being used.
     before = replace(named.mapper, setup=named.mapper.setup if earlier else setup, other_screens=())
-    plan = replace(request.plan, eye=request.plan.eye or (earlier.eyesight.eye if earlier else Eye.BOTH))
+    plan = replace(request.plan, eye=eye_to_read(request.plan.eye, earlier))
     return PreparedRun(replace(request, plan=plan), name, setup, hardware, earlier, before, stamp)
 
 

@@ -11,15 +11,15 @@ from statistics import fmean
 import numpy as np
 
 from ...calibration import acceptance
-from ...calibration.eyesight import Eye, Eyesight
+from ...calibration.eyesight import Eyesight
 from ...calibration.geometry import LAPTOP_SCREEN_MM, Setup
 from ...calibration.observation import ByTarget, Observation
-from ...calibration.profile import Mode
+from ...calibration.profile import Mode, eye_to_read
 from ...calibration.quality import Quality
 from ...calibration.routine import frame_selection as selection
 from ...calibration.routine.plan import Plan
 from ...calibration.sample import Reason
-from ...calibration.scoring import score, viewing_of
+from ...calibration.scoring import MIN_TARGETS_TO_HOLD_OUT, folds_of, score, viewing_of
 from ...common.arrays import Array
 from ...common.errors import FovealError
 from ...common.plane import Point, Size
@@ -39,8 +39,7 @@ _SHORTEST_PURSUIT_S = 3.0
 _PURSUIT_LEAD_S = 0.2
 # The eyes may leave a little before the delay that suits all dots.
 _LEAVING_S = 0.05
-_DOT_FOLDS, _PATH_FOLDS = 9, 5
-_MIN_DOTS_TO_HOLD_OUT = 3
+_PATH_FOLDS = 5
 _MIN_SHARE_COVERED = 0.4
 _ASSUMED_SCREEN = (
     "The screen's size was assumed to be a laptop's, so degrees are rough, and too few if it is larger."
@@ -109,7 +108,7 @@ def calibrate_from_video(
         log = log.timed([frame.time_s or 0.0 for frame in frames])
     observed, expected_s = _observe(tracker, video, log, rough_delay_s)
     earlier, setup = tracker.profile, tracker.setup
-    eyesight = Eyesight.lenient(plan.eye or (earlier.eyesight.eye if earlier else Eye.BOTH))
+    eyesight = Eyesight.lenient(eye_to_read(plan.eye, earlier))
     seen = list(map(eyesight.read, observed))
     delay = find_delay(log, seen, setup.screen_mm, expected_s)
 
@@ -134,7 +133,7 @@ def calibrate_from_video(
         fit = replace(fit, profile=replace(fit.profile, hardware=hardware))
         tracker.use(fit.profile, setup)
         result.warnings.append(_ASSUMED_SCREEN)
-    if len(fitted) < _MIN_DOTS_TO_HOLD_OUT:
+    if len(fitted) < MIN_TARGETS_TO_HOLD_OUT:
         return replace(
             result, fit=fit, warnings=[*result.warnings, "There are too few dots to measure accuracy."]
         )
@@ -250,7 +249,7 @@ def _cropped(video: Video, by_target: ByTarget) -> ByTarget:
 def _folds(targets: list[Point], moving: bool) -> list[list[Point]]:
     """Neighbouring pieces of a path share their error, so they are held out together."""
     if not moving:
-        return [targets[fold::_DOT_FOLDS] for fold in range(_DOT_FOLDS)]
+        return folds_of(targets)
     size = math.ceil(len(targets) / _PATH_FOLDS)
     return [targets[first : first + size] for first in range(0, len(targets), size)]
 
