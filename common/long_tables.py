@@ -7,16 +7,12 @@ from operator import itemgetter
 from pathlib import Path
 
 from .errors import FovealError
-from .tables import MAX_TITLE_LINES, find_header, not_utf8
+from .tables import MAX_TITLE_LINES, NoHeaderError, find_header, not_utf8
 
 # A calibration's row holds every point that it was scored on.
 _MAX_CELL_CHARACTERS = 8 * 2**20
 # Its byte-order marks, as they read when taken for UTF-8.
 _UTF16_MARKS = ("\udcff\udcfe", "\udcfe\udcff")
-
-
-class NoHeaderError(FovealError):
-    """The file is not a table with the columns that are required."""
 
 
 class LongTable:

@@ -31,6 +31,10 @@ _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+class NoHeaderError(FovealError):
+    """The file is not a table with the columns that are required."""
+
+
 @dataclass(frozen=True)
 class Row:
     """One row of a table. Its methods raise a FovealError that names the file, the line and the value.
@@ -167,7 +171,7 @@ def find_header(path: Path, lines: list[str], columns: Sequence[str]) -> tuple[i
             return index, separator, names
     first_line = next((line.strip() for line in lines if line.strip()), None)
     found = f"It starts with {first_line[:60]!r}" if first_line else "It is empty"
-    raise FovealError(f"{path} needs a header row with the columns: {', '.join(columns)}. {found}.")
+    raise NoHeaderError(f"{path} needs a header row with the columns: {', '.join(columns)}. {found}.")
 
 
 def _column_names(cells: list[str]) -> list[str]:

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from ...common.arrays import Array
-from ...common.errors import FovealError
 from ...common.plane import Size, size_text
-from ...common.tables import Row, read_table
+from ...common.tables import NoHeaderError, Row, read_table
 
 _MAX_TIME_S = 1e11
 # No fraction of a screen is larger, and no set of pixels is all smaller.
@@ -21,9 +20,7 @@ def read_log(path: Path, *choices: Sequence[str]) -> tuple[list[Row], Sequence[s
     for columns in choices:
         try:
             return read_table(path, columns), columns
-        except FovealError as error:
-            if "needs a header row" not in str(error):
-                raise
+        except NoHeaderError as error:
             first_error = first_error or error
     assert first_error is not None
     raise first_error

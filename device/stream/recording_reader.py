@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ...common.errors import FovealError
-from ...common.long_tables import LongTable, NoHeaderError
+from ...common.long_tables import LongTable
+from ...common.tables import NoHeaderError
 from .events import BlinkEvent, FixationEvent
 from .messages import Gaze, Marker, Message, Notice
 from .recording import FIRST_COLUMNS, FORMAT_NAME, FORMAT_VERSION
