@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from .bids import resolution
-from .options import EXISTING_FILE, needs_extra
+from .options import EXISTING_FILE, needs_extra, resolution
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _SHARE = click.FloatRange(0, 1)

@@ -1,20 +1,11 @@
 """`foveal bids`."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import click
 
-from .options import EXISTING_FILE
-from .report import span_options
-
-
-def resolution(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"([1-9]\d{1,4}) ?[xX\N{MULTIPLICATION SIGN}] ?([1-9]\d{1,4})", text)
-    if match is None:
-        raise ValueError(f"{text!r} is not like 1920x1080")
-    return int(match[1]), int(match[2])
+from .options import EXISTING_FILE, resolution, span_options
 
 
 @click.command(

@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
 import functools
+import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,7 +33,14 @@ class _Numbers(click.ParamType):
             self.fail(f"{value!r} is not like {self._example}", param, ctx)
 
 
-def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def resolution(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([1-9]\d{1,4}) ?[xX\N{MULTIPLICATION SIGN}] ?([1-9]\d{1,4})", text)
+    if match is None:
+        raise ValueError(f"{text!r} is not like 1920x1080")
+    return int(match[1]), int(match[2])
+
+
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     def apply(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -40,7 +49,7 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
     return apply
 
 
-model_options = _together(
+model_options = together(
     click.option(
         "--backend",
         type=click.Choice(["tflite", "onnx"]),
@@ -63,7 +72,7 @@ sources_option = click.option(
 )
 
 # Their names are those of Setup's fields.
-setup_options = _together(
+setup_options = together(
     click.option(
         "--screen-mm",
         type=_Numbers("size", parse_size, "302x189"),
@@ -82,7 +91,12 @@ setup_options = _together(
     click.option("--fov-deg", type=float, help="Its diagonal field of view.  [default: 72]"),
 )
 
-orientation_options = _together(
+span_options = together(
+    click.option("--from-s", default=-math.inf, help="Leave out what came before this second."),
+    click.option("--to-s", type=float, default=math.inf, help="Leave out what came after this second."),
+)
+
+orientation_options = together(
     click.option(
         "--rotate",
         type=int,
@@ -113,7 +127,7 @@ config_option = click.option(
     type=click.Path(dir_okay=False, path_type=Path),
     help="Settings with the names of these flags.  [default: settings.toml in your config folder]",
 )
-daemon_options = _together(
+daemon_options = together(
     source_option,
     click.option("--loop", is_flag=True, help="Replay the source again and again."),
     camera_mode_option,

@@ -1,17 +1,10 @@
 """`foveal report`."""
 
-import math
 from pathlib import Path
 
 import click
 
-from .options import EXISTING_FILE, Command
-
-
-def span_options(command: Command) -> Command:
-    to_s = click.option("--to-s", type=float, default=math.inf, help="Leave out what came after this second.")
-    from_s = click.option("--from-s", default=-math.inf, help="Leave out what came before this second.")
-    return from_s(to_s(command))
+from .options import EXISTING_FILE, span_options
 
 
 @click.command(epilog="Example: foveal report gaze.csv --stimulus page.png --from-s 10 --to-s 25")

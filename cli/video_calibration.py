@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..common.errors import FovealError
-from .bids import resolution
-from .options import EXISTING_FILE, Command, given_flags, refuse_flags
+from .options import EXISTING_FILE, given_flags, refuse_flags, resolution, together
 
 if TYPE_CHECKING:
     from ..device.offline.batch_job import Outcome
     from ..device.offline.video_calibration import VideoResult
 
-_OPTIONS = (
+video_options = together(
     click.option("--video", type=EXISTING_FILE, help="With --from: a video, whose dots that table logs."),
     click.option("--screen-px", type=resolution, metavar="WxH", help="If a log of dots is in pixels."),
     click.option(
@@ -30,12 +29,6 @@ _OPTIONS = (
     ),
     click.option("--jobs", type=click.IntRange(1, 256), help="Participants at once.  [default: one a core]"),
 )
-
-
-def video_options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def describe_video_result(result: "VideoResult") -> None:
