@@ -233,7 +233,7 @@ class Pointer:
         actions = self._stop()
         if command is Command.CALIBRATE:
             self._task = Calibrating(self._desk, self._choices.overlay)
-        elif command in (Command.STAY_PAUSED, ZOOM_MENU, Command.RESUME):
+        elif command in (Command.STAY_PAUSED, Command.RESUME):
             self.paused = command is Command.STAY_PAUSED
         elif command is not Command.CLOSE:
             self._command = command
