@@ -2,7 +2,20 @@
 
 import click
 
-from . import accuracy, analysis, camera, clicks, daemon, events, latency, peers, pointer, rendered, trust
+from . import (
+    accuracy,
+    analysis,
+    camera,
+    clicks,
+    daemon,
+    events,
+    latency,
+    peers,
+    pointer,
+    rendered,
+    smoothing,
+    trust,
+)
 
 
 @click.group(epilog="Example: foveal bench latency")
@@ -20,4 +33,5 @@ command.add_command(latency.command, "latency")
 command.add_command(peers.command, "peers")
 command.add_command(pointer.command, "pointer")
 command.add_command(rendered.command, "rendered")
+command.add_command(smoothing.command, "smoothing")
 command.add_command(trust.command, "trust")
