@@ -27,7 +27,26 @@ Strides = tuple[Annotated[int, Meta(ge=1, le=2)], ...]
 
 
 class Recipe(Struct, frozen=True):
-    """docs/training.md explains each setting."""
+    """docs/training.md is generated from these descriptions.
+
+    Attributes:
+        steps: The length of the run.
+        seed: With the step, it decides which pictures are drawn.
+        people_per_step: Each brings 16 pictures.
+        photographs_per_step: A multiple of 16. It applies if there are labelled photographs.
+        validation_people: How many are held out for the curves.
+        validation_sittings: How many of each real person's last sessions are held out, but never all.
+        render_share: Beside real sessions, the share of a step's people who are rendered.
+        learning_rate: The peak. It falls to zero over the last 70% of the steps.
+        dinov2_learning_rate: That of a teacher's last block.
+        weight_decay: The optimiser's.
+        bfloat16: It is faster on a GPU or with AVX-512 BF16, and much slower elsewhere.
+        checkpoint_steps: How often the run is saved.
+        eye_channels, eye_strides, face_channels, face_strides: One number for each convolution.
+        face_patch_px: `[44, 28]` or `[88, 56]`.
+        hidden: The width of the dense layers.
+        dinov2_blocks: From 1 to 12 makes a teacher, with that many of DINOv2-small's blocks.
+    """
 
     steps: Positive
     seed: Count = 0

@@ -1,4 +1,13 @@
-"""Garde et al.'s Table 4: what knowing kappa is worth. Then kappa found from targets, and noisy landmarks."""
+"""Garde et al.'s Table 4: what knowing kappa is worth. Then kappa found from targets, and noisy landmarks.
+
+Where it departs from the paper:
+- Foveal's eye model stands in for U2Eyes. It has no caruncle, and gives 370 features for their 366.
+- The features are whitened, by an amount that was chosen on people outside the test. In 6 epochs, for their
+  3,000, the network does not otherwise separate the eyes' movement from the head's.
+- Adam runs on Foveal's schedule, with the loss in millimetres.
+- The noisy networks train on scattered targets, since one that knows only the paper's 15 snaps to them.
+- Noise leaves the head's rotation and distance exact and lids hide nothing, so real landmarks will do worse.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,4 +1,11 @@
-"""The second paper: how much a tenth of a person's own data helps a network that was trained on others."""
+"""The second paper: how much a tenth of a person's own data helps a network that was trained on others.
+
+Where it departs from the paper:
+- On UT Multi-view, which camera saw which eye stands in for head pose. Right eyes are mirrored.
+- A person's data is split by target, so no look is both calibrated on and tested. The other people do look
+  at the same places. One tenth is tried, where the paper tries all ten.
+- The paper gives no widths, optimiser or batch size, so those are ours.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,12 @@
-"""Garde et al.'s Table 5: ImageNet against renders as a start, with K other people, calibrated or not."""
+"""Garde et al.'s Table 5: ImageNet against renders as a start, with K other people, calibrated or not.
+
+Where it departs from the paper:
+- Two grey 60x36 patches side by side stand in for I2Head's 388x84 colour strip.
+- Foveal's renders stand in for U2Eyes. Pretraining on them starts from the ImageNet weights.
+- Training is 150 steps for their 30,720, on Foveal's schedule with their peak rate. So that it sees the
+  calibration pictures at all often, they fill at least a quarter of each batch.
+- The paper prints the regressor's widths as 645, 32 and 16. Here the first is 64.
+"""
 
 import zlib
 from collections.abc import Callable, Iterator
