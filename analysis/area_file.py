@@ -1,4 +1,4 @@
-"""Areas of interest that are drawn after the fact, in a table. See docs/analysis-reference.md."""
+"""Areas of interest that are drawn after the fact, in a table. See docs/inputs.md."""
 
 from collections.abc import Mapping
 from dataclasses import replace

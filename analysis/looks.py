@@ -1,4 +1,4 @@
-"""Where the eyes were in one trial. docs/analysis-reference.md defines each measure."""
+"""Where the eyes were in one trial. docs/analysis.md defines each measure."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""The tidy tables: one row an observation, one column a variable. See docs/analysis-reference.md."""
+"""The tidy tables: one row an observation, one column a variable. See docs/analysis.md."""
 
 import re
 from collections import Counter

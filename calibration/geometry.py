@@ -2,7 +2,7 @@
 
 Points and directions are in the camera's frame: x right in the picture, y down, z towards the user.
 Arrays hold one vector or any stack of them. What runs on every frame takes a `Vector` of plain floats,
-since NumPy is ten times slower on three numbers. docs/coordinates.md defines every frame.
+since NumPy is ten times slower on three numbers. docs/samples.md draws every frame.
 """
 
 import math

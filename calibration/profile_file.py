@@ -1,4 +1,4 @@
-"""A profile's file: a zip of arrays, of which one is a JSON header. docs/profiles.md defines it.
+"""A profile's file: a zip of arrays, of which one is a JSON header. docs/formats.md defines it.
 
 Fields and arrays that a later release has added are passed over. So a new field needs a default, and
 belongs in `Header` or `StoredSession`: the first release refuses strangers in the other objects.

@@ -1,4 +1,4 @@
-"""A blocking client for `foveal run`. Every wait has a timeout. docs/api.md is its manual."""
+"""A blocking client for `foveal run`. Every wait has a timeout. docs/clients.md is its manual."""
 
 import itertools
 import json
@@ -103,7 +103,7 @@ class Client:
         return self.request("marker", text=text, time_s=time_s)["time_s"]
 
     def start_trial(self, **fields: Any) -> dict[str, Any]:
-        """docs/trials.md lists the fields. What is wrong with the profile comes as a Python warning."""
+        """docs/api.md lists the fields. What is wrong with the profile comes as a Python warning."""
         reply = self.request("start_trial", **fields)
         for warning in reply["warnings"]:
             warnings.warn(warning, stacklevel=2)

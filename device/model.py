@@ -1,6 +1,6 @@
 """A model folder: one network as TFLite and ONNX files, and the manifest that describes them.
 
-docs/export.md defines the format.
+docs/formats.md defines the format.
 """
 
 import hashlib

@@ -10,6 +10,21 @@ from make_reference import commands, refreshed
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+FOLDERS = (
+    "analysis",
+    "benchmarks",
+    "calibration",
+    "cli",
+    "common",
+    "device",
+    "examples",
+    "export",
+    "training",
+)
+
+
+def is_source(path):
+    return path.suffix in (".py", ".js", ".html", ".sh", ".toml")
 
 
 def python_in(page):
@@ -49,6 +64,24 @@ def test_commands_that_a_page_shows_have_those_flags(page):
         options = [each for each in known[name].params if isinstance(each, click.Option)]
         flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
         assert set(re.findall(r" (--[\w-]+)", rest)) <= flags | {"--help"}, name
+
+
+def test_every_flag_is_listed():
+    listed = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("commands.md", "daemon.md"))
+    flags = {flag for _, command in commands() for each in command.params for flag in each.opts}
+    assert {flag for flag in flags if flag.startswith("--")} <= set(re.findall(r"--[\w-]+", listed))
+
+
+def test_pages_that_the_code_names_exist():
+    sources = [path for name in FOLDERS for path in (ROOT / name).rglob("*.*") if is_source(path)]
+    named = {page for path in sources for page in re.findall(r"docs/[\w-]+\.md", path.read_text("utf-8"))}
+    assert named
+    assert [page for page in named if not (ROOT / page).exists()] == []
+
+
+def test_every_picture_is_shown():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    assert [path.name for path in ROOT.glob("docs/images/*") if f"images/{path.name})" not in text] == []
 
 
 def test_readme_lists_every_page():

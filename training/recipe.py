@@ -39,11 +39,11 @@ class Recipe(Struct, frozen=True):
         render_share: Beside real sessions, the share of a step's people who are rendered.
         learning_rate: The peak. It falls to zero over the last 70% of the steps.
         dinov2_learning_rate: That of a teacher's last block.
-        weight_decay: The optimiser's.
+        weight_decay: How strongly weights are drawn towards zero.
         bfloat16: It is faster on a GPU or with AVX-512 BF16, and much slower elsewhere.
         checkpoint_steps: How often the run is saved.
         eye_channels, eye_strides, face_channels, face_strides: One number for each convolution.
-        face_patch_px: `[44, 28]` or `[88, 56]`.
+        face_patch_px: The size at which the face is seen, which may also be `[88, 56]`.
         hidden: The width of the dense layers.
         dinov2_blocks: From 1 to 12 makes a teacher, with that many of DINOv2-small's blocks.
     """

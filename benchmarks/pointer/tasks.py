@@ -1,6 +1,6 @@
 """What the simulated user sets out to do. They know only what they can see, and act after a reaction time.
 
-docs/pointer-benchmark.md lists these figures. They are assumptions, and were fitted to no one.
+The figures here and in body.py are assumptions, and were fitted to no one.
 """
 
 import cmath

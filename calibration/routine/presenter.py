@@ -28,9 +28,10 @@ class TargetCue:
 
     Attributes:
         stage: "calibration", "pursuit", "head" or "validation".
-        number, count: This is target `number`, from 1, of the stage's `count`. A repeat keeps its number.
-        travel_s: How long the target may take to reach x and y.
-        turn: In the head stage, which way to turn the head.
+        x, y, travel_s: Be at this place within this time, and stay until the next target.
+        number, count: This is target `number`, from 1, of the stage's `count`.
+        repeat: Whether it is being shown again, under the same number.
+        turn: In the head stage, which way to turn the head: "left", "right", "up" or "down".
         path, path_s: In pursuit, evenly timed positions to pass through after `travel_s`, and in how long.
     """
 

@@ -1,4 +1,4 @@
-"""Adds a recording to a BIDS data set, as eye tracking is defined since BIDS 1.11. See docs/bids.md."""
+"""Adds a recording to a BIDS data set, as eye tracking is defined since BIDS 1.11. See docs/analysis.md."""
 
 import csv
 import gzip

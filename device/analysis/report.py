@@ -1,4 +1,4 @@
-"""A recording as one page that needs no script and no other file. docs/report.md defines its measures."""
+"""A recording as one page that needs no script and no other file. docs/analysis.md defines its measures."""
 
 import math
 from collections import Counter

@@ -38,7 +38,7 @@ _CAMERA_MODE = re.compile(rf"([1-9]\d{{1,3}}) ?{_TIMES} ?([1-9]\d{{1,3}})(?: ?@ 
 
 @dataclass(frozen=True)
 class Settings:
-    """docs/settings.md describes each. `setup` holds the fields of `Setup` that the user gave."""
+    """docs/daemon.md describes each. `setup` holds the fields of `Setup` that the user gave."""
 
     source: str = "0"
     loop: bool = False

@@ -1,6 +1,6 @@
 """The manifest of a batch of videos, and its trial logs.
 
-docs/recorded-videos-reference.md gives the columns.
+docs/inputs.md gives the columns.
 """
 
 from collections.abc import Callable, Mapping

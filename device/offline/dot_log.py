@@ -1,6 +1,6 @@
 """Where a dot was shown, and when, as an experiment logged it.
 
-docs/recorded-videos-reference.md gives the columns.
+docs/inputs.md gives the columns.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Tracks a whole source into a table, a recording or both. docs/samples.md defines the columns."""
+"""Tracks a whole source into a table, a recording or both. docs/formats.md lists the columns."""
 
 import signal
 from collections import Counter

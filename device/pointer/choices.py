@@ -1,4 +1,4 @@
-"""What the user chooses about the pointer. docs/pointer-reference.md describes each."""
+"""What the user chooses about the pointer. docs/pointer.md describes each."""
 
 from dataclasses import dataclass
 

@@ -44,6 +44,8 @@ class Gaze(Measurements):
 
 @dataclass(frozen=True)
 class Marker:
+    """A line of text from any client."""
+
     time_s: float
     text: str
 

@@ -1,4 +1,4 @@
-"""Writes the stream as a CSV, as it goes. docs/recordings.md defines the format."""
+"""Writes the stream as a CSV, as it goes. docs/formats.md defines the format."""
 
 import csv
 import json

@@ -1,4 +1,4 @@
-"""Trials, as notices on the stream and so in recordings. docs/trials.md defines each field."""
+"""Trials, as notices on the stream and so in recordings. docs/api.md defines each field."""
 
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -38,11 +38,11 @@ Codes = Annotated[dict[Name, Code | None], Meta(max_length=MAX_CONDITIONS)]
 
 @dataclass(frozen=True)
 class TrialStart:
-    """
+    """A trial has begun. `number` counts the daemon's trials from 1.
+
     Attributes:
         stimulus: The name of what is shown, such as a picture's file. The daemon never opens it.
         stimulus_box: Where that is. None is the whole screen.
-        number: Counts the daemon's trials from 1.
     """
 
     TYPE: ClassVar = "trial_start"
@@ -63,7 +63,7 @@ class TrialStart:
 
 @dataclass(frozen=True)
 class AreaMove:
-    """What it does not name stays where it was."""
+    """Areas have moved. Those that it does not name stay where they were."""
 
     TYPE: ClassVar = "trial_move"
 
@@ -78,7 +78,7 @@ class AreaMove:
 
 @dataclass(frozen=True)
 class TrialEnd:
-    """Unless `completed`, the program that ran the trial broke off."""
+    """A trial has ended. Unless `completed`, the program that ran it broke off."""
 
     TYPE: ClassVar = "trial_end"
 

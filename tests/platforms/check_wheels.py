@@ -1,4 +1,4 @@
-"""`make wheels`: that Foveal installs with no compiler wherever docs/platforms.md says so.
+"""`make wheels`: that Foveal installs with no compiler wherever the README says so.
 
 It also starts the daemon with the oldest versions that pyproject.toml allows. It needs the network.
 """

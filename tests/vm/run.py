@@ -1,4 +1,4 @@
-"""`make vm`: Foveal on Debian's own kernel and systemd, under QEMU. docs/platforms.md says what it shows.
+"""`make vm`: Foveal on Debian's own kernel and systemd, under QEMU.
 
 Usage: run.py [SCENARIO]..., as root. Each scenario is a module of guest/, and gets a machine of its own.
 """

@@ -1,4 +1,4 @@
-// Turns a jsPsych trial's data into conditions and results, within the limits of docs/trials.md.
+// Turns a jsPsych trial's data into conditions and results, within the limits of docs/limits.md.
 
 const MAX_CODES = 50;
 const MAX_NAME_LENGTH = 100;

@@ -1,4 +1,4 @@
-// Foveal in jsPsych. docs/jspsych.md is the manual.
+// Foveal in jsPsych. docs/experiments.md is the manual.
 
 export { FovealCalibratePlugin as jsPsychFovealCalibrate } from "./calibrate.js";
 export { FovealCheckPlugin as jsPsychFovealCheck } from "./check.js";

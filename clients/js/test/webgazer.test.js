@@ -12,7 +12,7 @@ import { ParameterType, VERSION } from "../src/info.js";
 globalThis.window = { hasOwnProperty: () => false };
 const require = createRequire(import.meta.url);
 const webgazer = (name) => require(`@jspsych/${name}`);
-// The daemon draws, repeats and times its own targets. docs/jspsych.md lists these.
+// The daemon draws, repeats and times its own targets. docs/experiments.md lists these.
 const IGNORED = ["point_size", "repetitions_per_point", "time_per_point"];
 
 for (

@@ -1,4 +1,4 @@
-"""The Lab Streaming Layer output: a gaze stream and a marker stream. docs/lsl.md is its manual."""
+"""The Lab Streaming Layer output: a gaze stream and a marker stream. docs/other-programs.md is its manual."""
 
 import math
 import socket

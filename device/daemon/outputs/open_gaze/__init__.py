@@ -1,1 +1,1 @@
-"""Gazepoint's Open Gaze API, as PsychoPy and PyGaze speak it. docs/open-gaze.md is its manual."""
+"""Gazepoint's Open Gaze API, as PsychoPy and PyGaze speak it. docs/other-programs.md is its manual."""

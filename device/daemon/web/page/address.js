@@ -1,4 +1,4 @@
-// What the page's address asks for. docs/page.md lists its fields.
+// What the page's address asks for. docs/calibration.md lists its fields.
 
 export const query = new URLSearchParams(location.search);
 

@@ -1,4 +1,4 @@
-// The JavaScript client of `foveal run`. docs/javascript.md is its manual.
+// The JavaScript client of `foveal run`. docs/clients.md is its manual.
 
 /** @typedef {any} Message One of the daemon's, with the fields that docs/api.md lists. */
 
@@ -72,7 +72,7 @@ export class Foveal {
     return (await this.request("marker", { text, time_s: timeS })).time_s;
   }
 
-  /** docs/trials.md lists the fields. What is wrong with the profile goes to the console as well as in the reply. */
+  /** docs/api.md lists the fields. What is wrong with the profile goes to the console as well as in the reply. */
   async startTrial(fields = {}) {
     const reply = await this.request("start_trial", fields);
     for (const warning of reply.warnings) console.warn(warning);
