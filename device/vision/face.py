@@ -8,6 +8,7 @@ and in colour, in which they place faces better.
 import hashlib
 import json
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -107,14 +108,12 @@ class FaceFinder:
             candidates = np.vstack([candidates, *closer])
         return _merge_candidates(candidates)
 
-    def detect_beside(self, frame: Pixels, eyes_px: Array) -> list[FaceBox]:
-        """The faces on either side of these eyes, which a search of the whole frame would often miss."""
-        # A picture's luminance has just been decoded to see whether anything changed, and is enough here.
-        image = np.asarray(frame)
+    def detect_beside(self, image: Array, eyes_px: Array, sides: Iterable[int] = (0, 1)) -> list[FaceBox]:
+        """The faces left (0) or right (1) of these eyes, which a search of the whole frame may miss."""
         height, width = image.shape[:2]
         left, right = np.sort(eyes_px[:, 0]).round().clip(1, max(width - 1, 1)).astype(int).tolist()
         parts = [(0, 0, right, height), (left, 0, width - left, height)]
-        return _merge_candidates(np.vstack([self._candidates(image, part) for part in parts]))
+        return _merge_candidates(np.vstack([self._candidates(image, parts[side]) for side in sides]))
 
     def mesh(self, frame: Pixels, box: FaceBox) -> Face | None:
         """The landmarks of the face in `box`, or None if the mesh sees none there."""
@@ -156,6 +155,11 @@ class FaceFinder:
         sides_px = (offsets[:, 1] * step_px).max(1)
         candidates = np.column_stack([logits.ravel()[found], sides_px, points_px.reshape(-1, 6)])
         return candidates[sides_px > 0]
+
+
+def is_small(eyes_px: Array, frame: Pixels) -> bool:
+    """Whether their face is too small for the detector to be sure of seeing it in the whole frame."""
+    return math.dist(*eyes_px.tolist()) < max(frame.shape[:2]) / 16
 
 
 class _Model:

@@ -14,8 +14,9 @@ from ...calibration.sample import MAX_GAP_S, Reason
 from ...common.arrays import Array
 from ..pixels import Pixels
 from .backends import RunNetwork
-from .face import Face, FaceBox, FaceFinder
+from .face import Face, FaceBox, FaceFinder, is_small
 from .glance import ChangeWatch
+from .lookout import Lookout
 from .network_pass import EYE_SEPARATION_MM, NetworkPass
 from .roster import Roster, SeenFace, apart, choose_user
 
@@ -26,7 +27,8 @@ _SETTLED_PX = 0.8
 _HELD_PX = 0.5
 _LOST_PX = 7.0
 _MAX_PASSES = 4
-_CHECK_EVERY_S = 2.0
+# A check comes this much early or late to fall on the same frame as a scan.
+_CHECK_EVERY_S, _CHECK_LEEWAY_S = 2.0, 0.25
 _CHECK_ONE_EYE_EVERY_S = 0.1
 # For this long after losing the user, a face that was already elsewhere is somebody else's.
 _LOYAL_S = 2.0
@@ -38,13 +40,10 @@ _SAME_PERSON_WITHIN = 1.8
 _EAGER_S = 0.5
 _SEARCH_EVERY_FRAMES = 3
 _SEARCH_CLOSELY_EVERY_FRAMES = 90
-# A view that keeps changing with nobody in it, such as a window's, is searched half as often.
+# A view that keeps changing with nobody in it, such as a window's, is searched a third as often.
 _FRUITLESS_SEARCHES = 20
 # While following, the detector looks for a face with a better claim, if the rest of the view has changed.
 _SCAN_EVERY_S, _SCAN_IN_DOUBT_EVERY_S = 0.5, 0.25
-_OWN_HALF_WIDTH = 1.5
-# The smallest head that can be tracked covers about 40 cells of a glance. Hair and shoulders stir a few.
-_NEWCOMER_CELLS = 10
 _FARTHEST_USER_MM = 1100.0
 _DARK_GREY_LEVEL = 24
 _NOBODY = (Reason.NO_FACE, Reason.TOO_DARK)
@@ -61,7 +60,7 @@ class EyeFollower:
         self._lens: Lens | None = None
         self._last: NetworkPass | None = None  # the latest that showed an eye
         self._before_last: NetworkPass | None = None  # the frame's before that, if it showed one
-        self._view = ChangeWatch()
+        self._view, self._lookout = ChangeWatch(), Lookout(self._finder)
         self._roster: Roster | None = None
         self._face: SeenFace | None = None
         self._in_company, self._searches_in_vain = False, 0
@@ -93,35 +92,30 @@ class EyeFollower:
         """What was found, or a face with a better claim. Also why it is not alive, if it is not."""
         self._roster = self._roster or Roster(found.lens.focal_px * EYE_SEPARATION_MM / _FARTHEST_USER_MM)
         if self._face is None or self._frames_lost or not self._face.is_sized_like(found.eyes_px):
-            self._face, self._view = self._roster.meet(frame, found.eyes_px, time_s), ChangeWatch()
+            self._face = self._roster.meet(frame, found.eyes_px, time_s)
+            self._view, self._lookout = ChangeWatch(), Lookout(self._finder)
         fault = self._face.follow(frame, found.eyes_px, time_s)
         if self._roster.is_in_the_way(self._face, time_s):
             fault = Reason.NO_FACE
-        in_doubt = fault or self._in_company
-        if time_s - self._scanned_s < (_SCAN_IN_DOUBT_EVERY_S if in_doubt else _SCAN_EVERY_S):
+        if not self._scan_is_due(time_s, in_doubt=bool(fault)):
             return found, fault
         self._scanned_s = time_s
-        others = {self._roster.meet(frame, face.eyes_px, time_s): face for face in self._others(frame, found)}
+        only_nearer = not (fault or self._in_company) and self._roster.is_established(self._face)
+        faces = self._lookout.others(frame, found.eyes_px, only_nearer)
+        others = {self._roster.meet(frame, face.eyes_px, time_s): face for face in faces}
         others.pop(self._face, None)
         self._in_company = bool(others)
         user = choose_user(self._face, list(others), time_s)
         if user in others and isinstance(
             seen := self._read_face(frame, others[user], found.lens), NetworkPass
         ):
-            self._face, self._last = user, None
+            self._face, self._last, self._lookout = user, None, Lookout(self._finder)
             return seen, None
         return found, fault
 
-    def _others(self, frame: Pixels, found: NetworkPass) -> list[Face]:
-        middle_px, half_px = found.eyes_px[:, 0].mean(), _OWN_HALF_WIDTH * found.separation_px
-        if not (
-            self._view.has_changed(frame, (middle_px - half_px, middle_px + half_px), _NEWCOMER_CELLS)
-            or self._in_company
-        ):
-            return []
-        boxes = self._finder.detect_beside(frame, found.eyes_px)
-        faces = (self._finder.mesh(frame, box) for box in boxes if apart(box.eyes_px, found.eyes_px) > 1)
-        return [face for face in faces if face and apart(face.eyes_px, found.eyes_px) > 1]
+    def _scan_is_due(self, time_s: float, in_doubt: bool = False) -> bool:
+        every_s = _SCAN_IN_DOUBT_EVERY_S if in_doubt or self._in_company else _SCAN_EVERY_S
+        return time_s - self._scanned_s >= every_s
 
     def _remember(self, found: NetworkPass, time_s: float) -> None:
         self._before_last, self._has_company = None if self._frames_lost else self._last, False
@@ -142,6 +136,9 @@ class EyeFollower:
         """Follow by the eye network alone, unless the mesh's check is due and disagrees."""
         if self._last is None or self._frames_lost or not self._follow:
             return None
+        if scanning := self._scan_is_due(time_s):
+            # The scan will read the whole luminance, which then serves the network and the mesh too.
+            frame = np.asarray(frame)
         # Each change of aim jitters the gaze a little. So a good aim is held, and a moving head is led
         # by only half a step.
         last = self._last
@@ -154,9 +151,10 @@ class EyeFollower:
             return None
         # An eye that vanishes may be covered, or the head may have jumped and put one in the other's place.
         lost_an_eye = not all(seen.present) and seen.present != last.present
-        interval_s = _CHECK_EVERY_S if all(seen.present) else _CHECK_ONE_EYE_EVERY_S
+        in_step_s = _CHECK_EVERY_S + (-_CHECK_LEEWAY_S if scanning else _CHECK_LEEWAY_S)
+        interval_s = in_step_s if all(seen.present) else _CHECK_ONE_EYE_EVERY_S
         if lost_an_eye or time_s - self._checked_s >= interval_s:
-            face = self._finder.mesh(frame, FaceBox.around_eyes(seen.eyes_px))
+            face = self._finder.mesh(np.asarray(frame), FaceBox.around_eyes(seen.eyes_px))
             if face is None or not _agree(face.eyes_px, seen):
                 return None
             self._checked_s = time_s
@@ -164,7 +162,7 @@ class EyeFollower:
 
     def _recover(self, frame: Pixels, lens: Lens, time_s: float) -> NetworkPass | Reason:
         lost_for_s = time_s - self._seen_s
-        every = _SEARCH_EVERY_FRAMES * (2 if self._searches_in_vain > _FRUITLESS_SEARCHES else 1)
+        every = _SEARCH_EVERY_FRAMES * (3 if self._searches_in_vain > _FRUITLESS_SEARCHES else 1)
         if lost_for_s > _EAGER_S and self._frames_lost % every:
             return self._reason
         if lost_for_s > _LOYAL_S and self._is_still_empty(frame):
@@ -176,7 +174,7 @@ class EyeFollower:
             if isinstance(found, NetworkPass):
                 return found
         # At once if the face that was lost is too small for the detector to see from afar.
-        small = near_px is not None and math.dist(*near_px) < max(frame.shape[:2]) / 16
+        small = near_px is not None and is_small(near_px, frame)
         every = _SEARCH_EVERY_FRAMES if small else _SEARCH_CLOSELY_EVERY_FRAMES
         look_closer = self._frames_lost % every == 0 and (small or near_px is None)
         return self._search(frame, lens, near_px, look_closer)

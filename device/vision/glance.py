@@ -15,15 +15,15 @@ class ChangeWatch:
         self._searched: Array | None = None
 
     def has_changed(
-        self, frame: Pixels, except_columns_px: tuple[float, float] = (0, 0), least_cells: int = 1
+        self, frame: Pixels, columns_px: tuple[float, float] | None = None, least_cells: int = 1
     ) -> bool:
-        """In at least this many cells of the glance, since the last time that it said so."""
+        """In at least this many cells of the glance, between these columns, since it last said so."""
         glance = cv2.resize(np.asarray(frame), _GLANCE_PX, interpolation=cv2.INTER_NEAREST)
         glance = cv2.cvtColor(glance, cv2.COLOR_BGR2GRAY) if glance.ndim == 3 else glance
         if self._searched is not None:
-            changes = cv2.absdiff(glance, self._searched)
-            left, right = (max(round(x_px * _GLANCE_PX[0] / frame.shape[1]), 0) for x_px in except_columns_px)
-            changes[:, left:right] = 0
+            width = frame.shape[1]
+            left, right = (max(round(x_px * _GLANCE_PX[0] / width), 0) for x_px in columns_px or (0, width))
+            changes = cv2.absdiff(glance, self._searched)[:, left:right]
             if np.count_nonzero(changes >= _CHANGED_GREY_LEVELS) < least_cells:
                 return False
         self._searched = glance

@@ -111,6 +111,11 @@ class Roster:
         self._faces[_MAX_FACES - 1 :] = [face]
         return face
 
+    def is_established(self, face: SeenFace) -> bool:
+        """Whether only a nearer face can take over from it."""
+        is_senior = all(face.followed_s >= other.followed_s for other in self._faces)
+        return is_senior and face.liveness.moved_s is not None and not face.is_passing_by
+
     def is_in_the_way(self, face: SeenFace, time_s: float) -> bool:
         """Whether it is a passer-by's, and the user was in view a moment ago."""
         return face.is_passing_by and any(

@@ -133,3 +133,13 @@ def test_tracker_decodes_only_the_eyes_rows_between_its_looks_around(demo_frames
     ]
     assert len(pairs) > 20
     assert np.median([np.hypot(ours.x - theirs.x, ours.y - theirs.y) for ours, theirs in pairs]) < 0.02
+
+
+def test_followed_jpeg_is_decoded_once_even_when_the_face_is_checked(demo_frames, rows_decoded):
+    tracker, content = Tracker((344, 194)), [jpeg(frame) for frame, _ in demo_frames["test"][:12]]
+    tracker.process(JpegPicture(content[0]), 0.0)
+    rows_decoded.clear()
+    for index in range(1, 81):
+        tracker.process(JpegPicture(content[abs((index + 11) % 22 - 11)]), index / 30)
+    assert 80 <= len(rows_decoded) <= 82
+    assert 4 <= rows_decoded.count(480) <= 6

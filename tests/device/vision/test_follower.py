@@ -45,8 +45,7 @@ def covered(frame, eyes_px):
 
 def test_face_models_seldom_run_while_following(frames, face_model_runs):
     play(frames)
-    assert face_model_runs.count("detect") == 1
-    assert face_model_runs.count("detect_beside") <= 1 + len(frames) / 15
+    assert face_model_runs.count("detect") + face_model_runs.count("detect_beside") <= 2 + len(frames) / 15
     assert face_model_runs.count("mesh") <= 4
 
 
@@ -145,6 +144,51 @@ def test_it_stays_with_the_user_when_another_face_appears(frames, other):
     assert room.play(0.1, USER, other)[-1] == "left"
 
 
+@pytest.fixture
+def parts_searched(monkeypatch):
+    parts, candidates = [], FaceFinder._candidates
+    monkeypatch.setattr(
+        FaceFinder, "_candidates", lambda *given: parts.append(given[2]) or candidates(*given)
+    )
+    return parts
+
+
+def test_only_the_side_with_company_is_searched_again(frames, parts_searched):
+    room = Room(frames)
+    room.play(1, USER, ("picture", 1.0))
+    parts_searched.clear()
+    room.play(2, USER, ("picture", 1.0))
+    assert len(parts_searched) >= 7
+    assert all(left > 0 for left, *_ in parts_searched)
+
+
+def test_face_that_lost_the_tracker_is_still_watched(frames, parts_searched):
+    room = Room(frames)
+    room.play(2, None, ("picture", 0.75))
+    assert room.play(1.5, USER, ("picture", 0.75))[-1] == "left"
+    parts_searched.clear()
+    room.play(1, USER, ("picture", 0.75))
+    assert sum(left > 0 for left, *_ in parts_searched) >= 3
+
+
+@pytest.mark.parametrize(("grey", "runs_a_scan"), [(False, 1), (True, 2)])
+def test_nearer_face_takes_over_within_a_second_in_a_busy_room(frames, parts_searched, grey, runs_a_scan):
+    tracker, is_newcomers = Tracker(setup=SETUP), []
+    for index in range(95):
+        user = frames[abs(index % 22 - 11)]
+        frame = np.hstack([user[:, 140:540], np.full((480, 400, 3), 128, np.uint8)])
+        frame[:, :30] = frame[:, -30:] = 20 + 2 * index
+        if index > 61:
+            frame[:, 400:760] = cv2.resize(user[55:425, 200:477], (360, 480))
+        sample = tracker.process(frame[..., 1] if grey else frame, index / 30)
+        is_newcomers.append(sample.valid and sample.eyes_px[0][0] > 400)
+        if index == 20:
+            parts_searched.clear()
+        if index == 55:
+            assert len(parts_searched) == 2 * runs_a_scan
+    assert all(is_newcomers[-3:])
+
+
 def test_user_takes_the_tracker_back_from_a_neighbour(frames):
     room, neighbour = Room(frames), ("living", 1.05)
     room.play(4, USER)
@@ -205,7 +249,7 @@ def test_a_view_that_keeps_changing_is_searched_on_every_third_frame_and_later_l
     play([np.full_like(frames[0], 100 + 50 * (index % 2)) for index in range(30)])
     assert face_model_runs.count("detect") == 10
     play([np.full_like(frames[0], 50 + 30 * (index % 7)) for index in range(300)])
-    assert face_model_runs.count("detect") - 10 < 0.8 * 300 / 3
+    assert face_model_runs.count("detect") - 10 < 0.6 * 300 / 3
 
 
 def test_change_of_frame_size_starts_afresh(frames):
