@@ -6,9 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import av
 import cv2
 
 from ..device import Tracker
@@ -70,8 +68,8 @@ def measure_camera(
         announce("Tracking files")
         tracker = Tracker(setup=SETUP, model=model, backend=backend)
         files = {
-            "Motion JPEG": _time_file(tracker, _write_mjpeg(folder / "clip.avi", clip, min_frames)),
-            "H.264": _time_file(tracker, _write_h264(folder / "clip.mp4", clip, min_frames)),
+            "Motion JPEG": _time_file(tracker, clip.write(folder / "clip.avi", "mjpeg", min_frames)),
+            "H.264": _time_file(tracker, clip.write(folder / "clip.mp4", "h264", min_frames)),
         }
     jpeg_kb = BUFFER_KINDS["mjpg"].make(clip.images[0]).size / 1000
     return CameraReport(Machine.describe(), clip.name, jpeg_kb, buffers, files)
@@ -93,35 +91,6 @@ def format_camera(report: CameraReport) -> str:
         ((name, f"{cost.track_ms:.2f}", f"{cost.opencv_read_ms:.2f}") for name, cost in report.files.items()),
     )
     return f"{report.machine}\nClip: {report.clip}, {report.jpeg_kb:.0f} kB a JPEG.\n\n{buffers}\n\n{files}"
-
-
-def _write_mjpeg(path: Path, clip: Clip, min_frames: int) -> Path:
-    """A webcam's own JPEGs, as a recorder stores them."""
-    jpegs = [BUFFER_KINDS["mjpg"].make(image).tobytes() for image in clip.images]
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("mjpeg", _rate_hz(clip), pix_fmt="yuvj422p", **_size())
-        for count, (index, _) in enumerate(clip.playlist(min_frames)):
-            packet = av.Packet(jpegs[index])
-            packet.stream, packet.pts, packet.dts = stream, count, count
-            container.mux(packet)
-    return path
-
-
-def _write_h264(path: Path, clip: Clip, min_frames: int) -> Path:
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("h264", _rate_hz(clip), {"preset": "veryfast"}, **_size())
-        for index, _ in clip.playlist(min_frames):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(clip.images[index], "bgr24")))
-        container.mux(stream.encode())
-    return path
-
-
-def _rate_hz(clip: Clip) -> int:
-    return max(round(1 / clip.interval_s), 1)
-
-
-def _size() -> dict[str, Any]:
-    return {"width": WEBCAM_PX[0], "height": WEBCAM_PX[1]}
 
 
 def _time_file(tracker: Tracker, path: Path) -> FileCost:

@@ -5,7 +5,9 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import av
 import cv2
 
 from ..common.arrays import Array
@@ -13,10 +15,16 @@ from ..common.errors import FovealError
 from ..common.plane import Point
 from ..device.offline.demo import read_clip
 from ..device.sources import Frame, open_source
+from .buffers import BUFFER_KINDS
 
 SIZE_PX = (640, 480)
 # Of that size, which is 550 MB once decoded. A larger size gets fewer.
 MAX_FRAMES = 600
+_ENCODER_OPTIONS = {
+    "mjpeg": {},
+    "h264": {"preset": "veryfast"},
+    "libvpx": {"deadline": "realtime", "b": "4M"},
+}
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,27 @@ class Clip:
         passes = max(1, math.ceil((min_frames - 1) / last))
         steps = range(passes * last + 1)
         return [(last - abs(step % (2 * last) - last), step * self.interval_s) for step in steps]
+
+    def write(self, path: Path, codec: str, min_frames: int = 2) -> Path:
+        """Its playlist as a video file. "mjpeg" holds a webcam's own JPEGs, as a recorder stores them."""
+        height, width = self.images[0].shape[:2]
+        shape: dict[str, Any] = {"width": width, "height": height}
+        with av.open(str(path), "w") as container:
+            rate_hz = max(round(1 / self.interval_s), 1)
+            stream = container.add_stream(codec, rate_hz, _ENCODER_OPTIONS[codec], **shape)
+            assert isinstance(stream, av.VideoStream)
+            images = (self.images[index] for index, _ in self.playlist(min_frames))
+            if codec == "mjpeg":
+                stream.pix_fmt = "yuvj422p"
+                for count, image in enumerate(images):
+                    packet = av.Packet(BUFFER_KINDS["mjpg"].make(image).tobytes())
+                    packet.stream, packet.pts, packet.dts = stream, count, count
+                    container.mux(packet)
+            else:
+                for image in images:
+                    container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
+                container.mux(stream.encode())
+        return path
 
 
 def crop_and_scale(image: Array, size_px: tuple[int, int]) -> Array:

@@ -9,6 +9,7 @@ from . import (
     clicks,
     daemon,
     events,
+    features,
     latency,
     peers,
     pointer,
@@ -29,6 +30,7 @@ command.add_command(camera.command, "camera")
 command.add_command(clicks.command, "clicks")
 command.add_command(daemon.command, "daemon")
 command.add_command(events.command, "events")
+command.add_command(features.command, "features")
 command.add_command(latency.command, "latency")
 command.add_command(peers.command, "peers")
 command.add_command(pointer.command, "pointer")
