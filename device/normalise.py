@@ -111,8 +111,9 @@ class VirtualCamera:
         pixels = _grey_copy(frame[box])
         # The rest is four fifths of the view, and is averaged anyway for the face's patch.
         if blur_px >= _LEAST_BLUR_PX and (band := pixels[eye_band]).size:
-            size = 2 * math.ceil(1.5 * blur_px) + 1
-            band[:] = cv2.GaussianBlur(band, (size, size), blur_px)
+            # Not cv2.GaussianBlur: it wakes OpenCV's threads, whose spinning costs more than the whole frame.
+            kernel = cv2.getGaussianKernel(2 * math.ceil(1.5 * blur_px) + 1, blur_px)
+            band[:] = cv2.sepFilter2D(band, -1, kernel, kernel)
         return pixels, warp
 
     def grey_crop(self, frame: Pixels, margin_px: float = 2) -> tuple[Array, tuple[int, int]]:
