@@ -3,13 +3,14 @@
 import re
 import struct
 from contextlib import suppress
+from functools import partial
 
 import av
 import cv2
 import numpy as np
 from av.video.reformatter import ColorRange
 
-from ..pixels import Pixels, as_image
+from ..pixels import Picture, Pixels
 from .jpeg import JpegPicture
 from .picture import AS_IT_IS, VIDEO_LEVELS, LumaPicture, Orientation
 
@@ -55,23 +56,27 @@ class VideoPictures:
 
     def _as_shown(self, pixels: Pixels) -> Pixels:
         # Camcorders store oblong pixels, which would narrow the face.
-        if self._pixel_aspect != 1:
-            pixels = cv2.resize(as_image(pixels), None, fx=self._pixel_aspect, fy=1)
-        return self._orientation.apply(pixels)
+        return self._orientation.apply(pixels if self._pixel_aspect == 1 else self._squared(pixels))
+
+    def _squared(self, pixels: Pixels) -> Pixels:
+        stretch = partial(cv2.resize, dsize=None, fx=self._pixel_aspect, fy=1)
+        if isinstance(pixels, Picture):
+            return LumaPicture(stretch(np.asarray(pixels)), (0, 255), lambda: stretch(pixels.image))
+        return stretch(pixels)
 
 
 def _picture_of(frame: av.VideoFrame) -> Pixels:
     def to_image() -> np.ndarray:
         return frame.to_ndarray(format="bgr24")
 
-    planar = _PLANAR_YUV.fullmatch(frame.format.name)
+    planar, is_yuyv = _PLANAR_YUV.fullmatch(frame.format.name), frame.format.name == "yuyv422"
     # An AVI's uncompressed rows may run upwards.
-    if not planar or frame.planes[0].line_size < 0:
+    if not (planar or is_yuyv) or frame.planes[0].line_size < 0:
         return to_image()
-    bits, plane = int(planar[1] or 8), frame.planes[0]
+    bits, plane = int((planar and planar[1]) or 8), frame.planes[0]
     kind = np.dtype(np.uint8 if bits == 8 else "<u2")
     rows = np.frombuffer(plane, kind).reshape(frame.height, -1)  # pyright: ignore[reportCallIssue, reportArgumentType]
-    luma = rows[:, : frame.width]
+    luma = (rows[:, ::2] if is_yuyv else rows)[:, : frame.width]
     black, white = (level << bits - 8 for level in VIDEO_LEVELS)
     full_range = frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")
     return LumaPicture(luma, (0, 2**bits - 1) if full_range else (black, white), to_image)

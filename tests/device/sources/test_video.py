@@ -162,12 +162,19 @@ def test_shape_may_change_on_the_way(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("codec", "pixel_format"),
-    [("libx264", "yuv420p"), ("libx264", "yuvj420p"), ("libx265", "yuv420p10le"), ("mjpeg", "yuvj422p")],
+    ("codec", "pixel_format", "pixel_aspect"),
+    [
+        ("libx264", "yuv420p", 1),
+        ("libx264", "yuv420p", 1.5),
+        ("libx264", "yuvj420p", 1),
+        ("libx265", "yuv420p10le", 1),
+        ("mjpeg", "yuvj422p", 1),
+        ("rawvideo", "yuyv422", 1),
+    ],
 )
-def test_luminance_is_read_without_colour_and_has_the_full_range(tmp_path, codec, pixel_format):
+def test_luminance_is_read_without_colour_and_has_the_full_range(tmp_path, codec, pixel_format, pixel_aspect):
     # With fewer than three frames, x265 takes its decoding times from uninitialised memory.
-    frame = frames_of(record(tmp_path / "a.mkv", [0, 40, 80], codec=codec, pixel_format=pixel_format))[1]
+    frame = frames_of(record(tmp_path / "a.mkv", [0, 40, 80], pixel_aspect, codec, 0, pixel_format))[1]
     assert isinstance(frame.pixels, Picture)
     assert frame.pixels[4:40, 8:50] == pytest.approx(frame.image[4:40, 8:50, 1].astype(float), abs=3)
 
