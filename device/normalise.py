@@ -7,6 +7,7 @@ picture's left (the user's right); side 1 is the other, which the network sees m
 
 import math
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import cv2
@@ -111,9 +112,7 @@ class VirtualCamera:
         pixels = _grey_copy(frame[box])
         # The rest is four fifths of the view, and is averaged anyway for the face's patch.
         if blur_px >= _LEAST_BLUR_PX and (band := pixels[eye_band]).size:
-            # Not cv2.GaussianBlur: it wakes OpenCV's threads, whose spinning costs more than the whole frame.
-            kernel = cv2.getGaussianKernel(2 * math.ceil(1.5 * blur_px) + 1, blur_px)
-            band[:] = cv2.sepFilter2D(band, -1, kernel, kernel)
+            band[:] = _blurred(band, blur_px)
         return pixels, warp
 
     def grey_crop(self, frame: Pixels, margin_px: float = 2) -> tuple[Array, tuple[int, int]]:
@@ -142,6 +141,15 @@ class VirtualCamera:
 
     def to_view(self, frame_px: Array) -> Array:
         return cv2.perspectiveTransform(frame_px[None], np.linalg.inv(self.view_to_frame))[0]
+
+
+def _blurred(pixels: Array, sigma_px: float) -> Array:
+    """As `cv2.GaussianBlur`, which would wake OpenCV's threads. Their spinning costs more than a frame."""
+    weights = cv2.getGaussianKernel(2 * math.ceil(1.5 * sigma_px) + 1, sigma_px).ravel().tolist()
+    # In 256ths that add up to one, so that every processor rounds alike.
+    sums = [round(256 * total) / 256 for total in accumulate(weights, initial=0.0)]
+    kernel = np.array([after - before for before, after in pairwise(sums)])
+    return cv2.sepFilter2D(pixels, -1, kernel, kernel)
 
 
 def _grey_copy(pixels: Array) -> Array:
