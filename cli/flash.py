@@ -4,6 +4,9 @@ from pathlib import Path
 
 import click
 
+from ..common.plane import Size
+from .options import screen_mm_option
+
 
 @click.command(epilog="Example: foveal flash /media/$USER/bootfs")
 @click.argument("boot_folder", type=click.Path(readable=False, path_type=Path))
@@ -13,18 +16,17 @@ import click
 @click.option(
     "--usb-mouse", is_flag=True, help="Make the Pi a USB mouse that steers another computer by gaze."
 )
-@click.option(
-    "--screen-mm", metavar="WxH", help="The size of the screen that the camera is fixed to, such as 344x194."
-)
+@screen_mm_option(help="The size of the screen that the camera is fixed to, such as 344x194.")
 @click.option("--dry-run", is_flag=True, help="Say what would change, and write nothing.")
 def command(
-    boot_folder: Path, on_screen: bool, usb_mouse: bool, screen_mm: str | None, dry_run: bool
+    boot_folder: Path, on_screen: bool, usb_mouse: bool, screen_mm: Size | None, dry_run: bool
 ) -> None:
     """Put Foveal on a Raspberry Pi's new SD card.
 
     Write Raspberry Pi OS (64-bit) with Raspberry Pi Imager first. BOOT_FOLDER is where the card's
     partition `bootfs` is then mounted. Imager's settings are kept.
     """
+    from ..calibration.geometry import Setup
     from ..device.daemon.settings import DEFAULT_PORT
     from ..device.pi.card import INSTALLER_ON_PI, CardChanges
 
@@ -34,8 +36,7 @@ def command(
         )
     if usb_mouse and on_screen:
         raise click.UsageError("Give either --usb-mouse or --on-screen: the camera watches one screen.")
-    size_mm = None if screen_mm is None else _screen_size(screen_mm)
-    changes = CardChanges.plan(boot_folder, on_screen, usb_mouse, size_mm)
+    changes = CardChanges.plan(boot_folder, on_screen, usb_mouse, screen_mm and Setup(screen_mm).screen_mm)
     if not dry_run:
         changes.apply()
     wrote, deleted = ("Would write", "Would delete") if dry_run else ("Wrote", "Deleted")
@@ -57,14 +58,3 @@ def command(
         click.echo(
             "Then join its USB port to the computer, and follow the cursor with your eyes to calibrate."
         )
-
-
-def _screen_size(text: str) -> tuple[float, float]:
-    from ..calibration.geometry import Setup
-    from ..common.plane import parse_size
-
-    try:
-        width_mm, height_mm = parse_size(text)
-    except ValueError:
-        raise click.UsageError(f"--screen-mm must be like 344x194, not {text!r}.") from None
-    return Setup((width_mm, height_mm)).screen_mm

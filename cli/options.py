@@ -71,14 +71,13 @@ sources_option = click.option(
     help="A folder with ICT-FaceKit and webmorphR.stim, instead of downloading them.",
 )
 
+screen_mm_option = functools.partial(
+    click.option, "--screen-mm", type=_Numbers("size", parse_size, "302x189"), metavar="WxH"
+)
+
 # Their names are those of Setup's fields.
 setup_options = together(
-    click.option(
-        "--screen-mm",
-        type=_Numbers("size", parse_size, "302x189"),
-        metavar="WxH",
-        help="The size of the screen's lit area.",
-    ),
+    screen_mm_option(help="The size of the screen's lit area."),
     click.option(
         "--camera-mm",
         type=_Numbers("place", parse_place, "151,-8,0"),

@@ -23,5 +23,5 @@ def parse_place(text: str) -> tuple[float, ...]:
 
 def _numbers(parts: list[str], count: int) -> tuple[float, ...]:
     if len(parts) != count:
-        raise ValueError(parts)
+        raise ValueError(f"{count} numbers are needed, not {len(parts)}")
     return tuple(map(float, parts))

@@ -98,7 +98,7 @@ def _read_file(path: Path) -> dict[str, Any]:
 
     values = {}
     for key, value in table.items():
-        name = key.lower().replace("-", "_")
+        name = _name_of(key)
         if name not in _READERS:
             near = difflib.get_close_matches(name, _READERS, 1)
             hint = f"Did you mean {near[0]}?" if near else f"The settings are {', '.join(_READERS)}."
@@ -110,6 +110,10 @@ def _read_file(path: Path) -> dict[str, Any]:
             raise FovealError(f"{path}: {key} holds a control character.{_BACKSLASH_HINT}")
         values[name] = _relative_to(path.parent, name, _convert(name, value, f"{path}: {key}"))
     return values
+
+
+def _name_of(key: str) -> str:
+    return key.lower().replace("-", "_")
 
 
 def _relative_to(folder: Path, name: str, value: Any) -> Any:
@@ -181,6 +185,17 @@ def _destination(value: Any) -> tuple[str, int]:
     return name or ipv6, _known_port(int(port))
 
 
+def _other_screens(value: Any) -> tuple[OtherScreen, ...]:
+    """Names, sizes and places are written as they are for the main screen. One screen needs no list."""
+    tables = msgspec.convert([value] if isinstance(value, dict) else value, list[dict[str, Any]])
+    screens = [{_name_of(key): each for key, each in table.items()} for table in tables]
+    for screen in screens:
+        for name, parse in (("screen_mm", parse_size), ("top_left_mm", parse_place)):
+            if isinstance(screen.get(name), str):
+                screen[name] = parse(screen[name])
+    return msgspec.convert(screens, Annotated[tuple[OtherScreen, ...], msgspec.Meta(max_length=7)])
+
+
 _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "source": (
         lambda value: _text(str(_exactly(str, int)(value))),
@@ -209,7 +224,7 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
         ("camera_tilt_deg", "camera_pan_deg", "camera_roll_deg", "fov_deg"), (_number, "a number")
     ),
     "other_screens": (
-        lambda value: msgspec.convert(value, Annotated[tuple[OtherScreen, ...], msgspec.Meta(max_length=7)]),
+        _other_screens,
         "a list of up to 7 like {screen_mm = [531, 299], top_left_mm = [360, -60, 0], turn_deg = 20}",
     ),
 }

@@ -156,7 +156,7 @@ def test_owners_lines_around_the_mouses_keep_their_meaning(boot):
     [
         (MOUSE[:1], {}, "give --screen-mm"),
         ((*MOUSE, "--on-screen"), {}, "either"),
-        ((*MOUSE[:2], "wide"), {}, "344x194"),
+        ((*MOUSE[:2], "wide"), {}, "'wide' is not like 302x189"),
         ((*MOUSE[:2], "34x19"), {}, "in mm"),
         (MOUSE, {"config.txt": "[all]\n".encode("utf-16")}, "not plain text"),
         (MOUSE, {"user-data": IMAGER + b"rpi:\n  enable_usb_gadget: true\n"}, "same port"),

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from foveal.calibration.screens import OtherScreen
 from foveal.cli.main import main
 from foveal.device import FovealError, Setup
 from foveal.device.daemon.settings import load_settings
@@ -28,6 +29,18 @@ def test_file_may_be_written_as_the_flags_are(tmp_path):
     settings = load(tmp_path, text)
     assert (settings.setup["screen_mm"], settings.allow_origin) == ((302, 189), ("http://localhost:8000",))
     assert settings.source == str(tmp_path / "clip.mp4")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[[other_screens]]\nscreen_mm = [531, 299]\ntop_left_mm = [360, -60, 0]",
+        '[[other_screens]]\nscreen_mm = "531x299"\ntop_left_mm = "360,-60,0"',
+        '[other-screens]\nScreen-mm = "531,0 x 299"\ntop-left-mm = [360, -60, 0]',
+    ],
+)
+def test_another_screen_may_be_written_as_the_main_one_is(tmp_path, text):
+    assert load(tmp_path, text).other_screens == (OtherScreen((531, 299), (360, -60, 0)),)
 
 
 @pytest.mark.parametrize(
