@@ -89,7 +89,8 @@ def write_profile_file(file: IO[bytes], content: ProfileFile) -> None:
     arrays |= vars(content.familiar) if content.familiar else {}
     for session, crops in enumerate(content.crops):
         arrays |= {f"crop_{session}_{index}": crop for index, crop in enumerate(crops)}
-    np.savez_compressed(file, **arrays)
+    # Deflating a camera's noisy pixels saves half at best, and makes a save ten times slower.
+    np.savez(file, **arrays)
 
 
 def read_profile_file(path: Path) -> ProfileFile:

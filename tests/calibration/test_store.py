@@ -59,7 +59,7 @@ def test_save_that_fails_keeps_the_profile_and_its_step_back(monkeypatch, profil
     for label in ("first", "second"):
         replace(STORED, fitted_with=label).save("desk")
     before = {path: path.read_bytes() for path in profile_folder.iterdir()}
-    monkeypatch.setattr("numpy.savez_compressed", no_space)
+    monkeypatch.setattr("numpy.savez", no_space)
     with pytest.raises(Exception, match="No space left"):
         STORED.save("desk")
     assert {path: path.read_bytes() for path in profile_folder.iterdir()} == before
