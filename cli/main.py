@@ -78,6 +78,8 @@ def main() -> None:
     """
     # On pictures this small OpenCV's threads gain nothing, and they spin between calls.
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    # So do NumPy's, which beside another busy program made a calibration four times slower.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # PyTorch's threads spin too while they wait for each other, which is slow beside another busy program.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PICTURE_PIXELS))
