@@ -157,9 +157,9 @@ class FaceFinder:
         return candidates[sides_px > 0]
 
 
-def is_small(eyes_px: Array, frame: Pixels) -> bool:
-    """Whether their face is too small for the detector to be sure of seeing it in the whole frame."""
-    return math.dist(*eyes_px.tolist()) < max(frame.shape[:2]) / 16
+def is_small(separation_px: float, frame: Pixels) -> bool:
+    """Whether the detector, given the whole frame, may miss a face whose eyes are this far apart."""
+    return separation_px < max(frame.shape[:2]) / 16
 
 
 class _Model:

@@ -174,7 +174,7 @@ class EyeFollower:
             if isinstance(found, NetworkPass):
                 return found
         # At once if the face that was lost is too small for the detector to see from afar.
-        small = near_px is not None and is_small(near_px, frame)
+        small = near_px is not None and is_small(math.dist(*near_px), frame)
         every = _SEARCH_EVERY_FRAMES if small else _SEARCH_CLOSELY_EVERY_FRAMES
         look_closer = self._frames_lost % every == 0 and (small or near_px is None)
         return self._search(frame, lens, near_px, look_closer)

@@ -9,7 +9,7 @@ from ..pixels import Pixels
 from .face import Face, FaceFinder, is_small
 from .glance import ChangeWatch
 from .liveness import middle_px
-from .roster import apart
+from .roster import SENIOR_FACTOR, apart
 
 # In units of the eyes' separation.
 _OWN_HALF_WIDTH = 1.5
@@ -26,10 +26,11 @@ class Lookout:
         self._sides_with_company: set[int] = set()
 
     def others(self, frame: Pixels, eyes_px: Array, only_nearer: bool) -> list[Face]:
-        """With `only_nearer`, a face that is smaller than the followed one may be missed."""
+        """With `only_nearer`, a face too far away to take over from the followed one may be missed."""
         # Of a picture this is the luminance. Its colours would cost a second decoding.
         frame = np.asarray(frame)
-        middle_x_px, half_px = middle_px(eyes_px)[0], _OWN_HALF_WIDTH * math.dist(*eyes_px.tolist())
+        separation_px = math.dist(*eyes_px.tolist())
+        middle_x_px, half_px = middle_px(eyes_px)[0], _OWN_HALF_WIDTH * separation_px
         columns_px = (0, middle_x_px - half_px), (middle_x_px + half_px, frame.shape[1])
         sides = self._sides_with_company | {
             side
@@ -37,7 +38,8 @@ class Lookout:
             if watch.has_changed(frame, columns_px[side], _NEWCOMER_CELLS)
         }
         # In colour, though not in grey, one run of the detector finds every face that is not small.
-        if len(sides) == 2 and only_nearer and frame.ndim == 3 and not is_small(eyes_px, frame):
+        one_run_finds_all = frame.ndim == 3 and not is_small(SENIOR_FACTOR * separation_px, frame)
+        if len(sides) == 2 and only_nearer and one_run_finds_all:
             boxes = self._finder.detect(frame, look_closer=False)
         else:
             boxes = self._finder.detect_beside(frame, eyes_px, sides) if sides else []

@@ -19,7 +19,7 @@ _INERT_AFTER_MOVING_S = 60.0
 _SAME_PLACE_WITHIN = 0.7
 _SAME_SIZE_FACTOR = 1.2
 # Two people side by side must not take turns, so whoever has been followed for longer gets this start.
-_SENIOR_FACTOR = 1.15
+SENIOR_FACTOR = 1.15
 # In the eyes' separations a second, which makes this 5 cm. A face that goes faster is on its way somewhere.
 _TRAVELLING_SPEED, _PACE_EVERY_S = 0.8, 0.2
 # Until it has been followed at rest for this long, a face that travels is a passer-by.
@@ -101,7 +101,7 @@ class Roster:
             return face
         face = SeenFace(eyes_px, Liveness(frame, eyes_px, time_s), eyes_px, eyes_px, time_s)
         if any(
-            user.followed_s and user.separation_px > _SENIOR_FACTOR * face.separation_px
+            user.followed_s and user.separation_px > SENIOR_FACTOR * face.separation_px
             for user in self._faces
         ):
             face.grace_s = 0.0
@@ -162,8 +162,8 @@ def _outranks(face: SeenFace, current: SeenFace) -> bool:
     if current.is_passing_by:
         return True
     if face.followed_s > current.followed_s:
-        return face.separation_px * _SENIOR_FACTOR > current.separation_px
-    return face.separation_px > current.separation_px * _SENIOR_FACTOR
+        return face.separation_px * SENIOR_FACTOR > current.separation_px
+    return face.separation_px > current.separation_px * SENIOR_FACTOR
 
 
 def apart(eyes_px: Array, others_px: Array) -> float:
