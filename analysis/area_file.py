@@ -1,14 +1,22 @@
 """Areas of interest that are drawn after the fact, in a table. See docs/inputs.md."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from ..common.checking import checked
 from ..common.errors import FovealError
+from ..common.names import composed
 from ..common.plane import Size
 from ..device.analysis.trial import Track, Trial
-from ..device.offline.log_columns import is_filled, read_log, screen_fractions, times_s
+from ..device.offline.log_columns import (
+    is_filled,
+    read_log,
+    screen_fractions,
+    times_s,
+    warn_of_unread_columns,
+)
 from ..device.stream.trials import MAX_AREAS, AreaMove
 
 _EDGES, _CORNER_AND_SIZE = ("left", "top", "right", "bottom"), ("x", "y", "width", "height")
@@ -21,8 +29,15 @@ EVERY_STIMULUS = ""
 AreaFile = Mapping[str, Mapping[str, Track]]
 
 
-def read_area_file(path: Path, screen_px: Size | None = None) -> AreaFile:
+def read_area_file(path: Path, screen_px: Size | None, warn: Callable[[str], None]) -> AreaFile:
     rows, (_, *columns) = read_log(path, *_LAYOUTS)
+    warn_of_unread_columns(rows, ("stimulus", "area", *columns, "time_s", "time_ms"), warn)
+    # A spreadsheet saves merged cells as one that is filled and others that are empty.
+    for above, row in pairwise(rows):
+        if is_filled(above, "stimulus") and not row.cells.get("stimulus"):
+            raise row.error(
+                "stimulus is empty. Fill it in, or move the row to the top if it is for every trial."
+            )
     # A row with no box takes its area off the screen.
     boxed = [row for row in rows if any(is_filled(row, column) for column in columns)]
     fractions = screen_fractions(boxed, columns, screen_px)
@@ -35,12 +50,13 @@ def read_area_file(path: Path, screen_px: Size | None = None) -> AreaFile:
 
     areas: dict[str, dict[str, Track]] = {}
     for row in sorted(rows, key=lambda row: moments_s.get(row.line, 0.0)):
-        name, time_s = row.text("area"), float(moments_s.get(row.line, 0.0))
+        name, time_s = composed(row.text("area")), float(moments_s.get(row.line, 0.0))
         try:
             move = checked({"time_s": time_s, "areas": {name: boxes.get(row.line)}}, AreaMove, "{}")
         except FovealError as error:
             raise row.error(f"{error}.") from error
-        tracks = areas.setdefault(row.text("stimulus") if is_filled(row, "stimulus") else EVERY_STIMULUS, {})
+        stimulus = composed(row.text("stimulus")) if is_filled(row, "stimulus") else EVERY_STIMULUS
+        tracks = areas.setdefault(stimulus, {})
         track = tracks.setdefault(name, Track())
         if track.times_s[-1:] == [time_s]:
             raise row.error(f"{name!r} is placed twice at {time_s:g} s. Give each place its own time_s.")
@@ -52,8 +68,9 @@ def read_area_file(path: Path, screen_px: Size | None = None) -> AreaFile:
 
 def entries_for(stimulus: str | None) -> tuple[str, ...]:
     """The names under which a table may list it: a picture may go by its file's name, or by that's stem."""
-    path = PurePosixPath((stimulus or "").replace("\\", "/"))
-    return EVERY_STIMULUS, path.stem, path.name, stimulus or ""
+    name = composed(stimulus or "")
+    path = PurePosixPath(name.replace("\\", "/"))
+    return EVERY_STIMULUS, path.stem, path.name, name
 
 
 def with_areas(trial: Trial, area_file: AreaFile) -> Trial:

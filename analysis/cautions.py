@@ -1,15 +1,16 @@
 """What a reader must know before trusting the group's result."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from statistics import median
 
+from ..common.names import listed, look_alikes
 from ..device.analysis.history import ProfileInUse
+from ..device.analysis.trial import code_text
 from .area_file import EVERY_STIMULUS, entries_for
 from .crowding import crowding_warnings
 from .looks import MAX_BINS
 from .study import Study
 
-_MAX_NAMED = 8
 _MAX_TRACKER_WARNINGS = 5
 
 
@@ -19,15 +20,34 @@ def study_cautions(study: Study) -> Iterator[str]:
         yield "Every trial was excluded, so there is no group result. The table of participants says why."
     if study.unread:
         yield f"Files that were not used: {len(study.unread)}. {' '.join(study.unread[:3])}"
+    if 0 < len(study.taken_whole) < len(study.trials):
+        yield f"Each recording without trials counts as a participant: {listed(study.taken_whole)}."
     if not any(trial.looks for trial in study.trials):
         yield "No trial has an area of interest. Give them with --areas."
     shown = {entry for trial in study.trials for entry in entries_for(trial.stimulus)}
     if unused := [each for each in choices.area_file if each not in {*shown, EVERY_STIMULUS}]:
-        yield f"The table of areas names stimuli that no trial showed: {_named(unused)}."
+        yield f"The table of areas names stimuli that no trial showed: {listed(unused)}."
     if any(trial.duration_s > MAX_BINS * choices.bin_s for trial in kept if trial.looks):
         yield f"Looks over time end at {MAX_BINS * choices.bin_s:g} s. Give a larger --bin-s to see more."
+    yield from _of_names(study)
     yield from _of_areas(study)
     yield from _of_profiles(study)
+
+
+def _of_names(study: Study) -> Iterator[str]:
+    trials = study.trials
+    names = {
+        "participants": [trial.participant for trial in trials],
+        "stimuli": [trial.stimulus or "" for trial in trials],
+        "areas": [area for trial in trials for area in trial.looks],
+        "conditions": [name for trial in trials for name in trial.conditions],
+    }
+    for trial in trials:
+        for name, code in trial.conditions.items():
+            names.setdefault(f"values of {name}", []).append(code_text(code) or "")
+    for kind, own in names.items():
+        if alike := [" and ".join(map(repr, group[:3])) for group in look_alikes(own)]:
+            yield f"These {kind} are written almost alike, but count as different: {listed(alike)}."
 
 
 def _of_areas(study: Study) -> Iterator[str]:
@@ -51,16 +71,10 @@ def _of_profiles(study: Study) -> Iterator[str]:
             warned.setdefault(warning, []).append(trial.participant)
     for profile, names in users.items():
         if profile.calibrated and len(names) > 1:
-            yield f"{_named(names)} count as separate people, but share one profile: {profile}."
+            yield f"{listed(names)} count as separate people, but share one profile: {profile}."
     for warning, names in list(warned.items())[:_MAX_TRACKER_WARNINGS]:
-        yield f"For {_named(names)}, the tracker warned: {warning}"
+        yield f"For {listed(names)}, the tracker warned: {warning}"
     if names := [trial.participant for trial in kept if trial.screen_assumed]:
-        yield f"The screen's size was assumed for {_named(names)}, so their angles are rough."
+        yield f"The screen's size was assumed for {listed(names)}, so their angles are rough."
     if names := [trial.participant for trial in kept if not trial.checked_after]:
-        yield f"No check follows {len(names):,} of the trials, so drift would go unseen: {_named(names)}."
-
-
-def _named(names: Iterable[str]) -> str:
-    names = list(dict.fromkeys(names))
-    more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
-    return ", ".join(names[:_MAX_NAMED]) + more
+        yield f"No check follows {len(names):,} of the trials, so drift would go unseen: {listed(names)}."

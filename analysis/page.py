@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from ..common.errors import FovealError
+from ..common.names import composed
 from ..device.analysis import figures
 from ..device.analysis.markup import degrees, round_times_s, svg, table, warning_boxes, write_page
 from .group import ALL_TRIALS, Finding, GroupResult
@@ -177,11 +178,11 @@ def _heat_maps(study: Study, stimuli: Path) -> tuple[str, list[str]]:
 
 def _picture_url(stimulus: str, files: Sequence[Path]) -> str | None:
     """A recording may be anyone's, so its names only choose among these files."""
-    wanted = PurePosixPath(stimulus.replace("\\", "/"))
-    named = [path for path in files if wanted.name in (path.name, path.stem)]
+    wanted = PurePosixPath(composed(stimulus).replace("\\", "/"))
+    named = [path for path in files if wanted.name in map(composed, (path.name, path.stem))]
     # Folders of stimuli often hold the same names.
     if len(named) > 1 and wanted.parent.name:
-        named = [path for path in named if path.parent.name == wanted.parent.name]
+        named = [path for path in named if composed(path.parent.name) == wanted.parent.name]
     for path in named:
         with suppress(FovealError):
             return figures.stimulus_url(path, _STIMULUS_PX)

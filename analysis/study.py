@@ -76,6 +76,7 @@ class Study:
     """
     Attributes:
         unread: Why each file that was passed over could not be used.
+        taken_whole: The recordings that have no trials, and so count as one.
     """
 
     def __init__(self, folder: Path, choices: Choices) -> None:
@@ -83,6 +84,7 @@ class Study:
         self.trials: list[MeasuredTrial] = []
         self.heat = HeatGatherer()
         self.unread: list[str] = []
+        self.taken_whole: list[str] = []
         self._trial_counts = Counter[str]()
         self._names_by_content: dict[bytes, str] = {}
 
@@ -108,6 +110,8 @@ class Study:
         trials = [with_areas(trial, self.choices.area_file) for trial in self._trials_of(take)]
         if not trials:
             self.unread.append(f"{name} has no markers.")
+        if not (take.trials or self.choices.markers_as_trials):
+            self.taken_whole.append(name)
         errors, measured = MeasuredErrors(take, trials), []
         # A trial is cut from this, which must not look through all the others each time.
         take, participant = replace(take, trials=[]), None

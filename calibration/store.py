@@ -38,12 +38,10 @@ def profile_path(name: str | Path) -> Path:
 
 def profile_name(name: str) -> str:
     """The name, if it is plain or the folder has it already, as a file manager's "Anna (copy)"."""
-    try:
-        return plain_name(name, "a profile")
-    except FovealError:
-        if name in profile_names() + undoable_names():
+    with suppress(FovealError):
+        if plain_name(name, "a profile") == name:
             return name
-        raise
+    return name if name in profile_names() + undoable_names() else plain_name(name, "a profile")
 
 
 def profile_names() -> list[str]:

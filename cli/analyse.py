@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from .options import EXISTING_FILE, needs_extra, resolution
+from .options import EXISTING_FILE, needs_extra, resolution, warn
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _SHARE = click.FloatRange(0, 1)
@@ -71,12 +71,12 @@ def command(
         raise click.UsageError("--from-s must be before --to-s.")
     if compare and compare[0] == compare[1]:
         raise click.UsageError("--compare needs two different areas.")
-    area_file = read_area_file(areas, screen_px) if areas else {}
+    area_file = read_area_file(areas, screen_px, warn) if areas else {}
     choices = Choices(Rules(**rules), area_file, markers_as_trials, from_s, to_s, bin_s)
     output, inputs = output or folder / "analysis", [areas] if areas else []
     done = analyse(folder, output, choices, by=by, compare=compare, stimuli=stimuli, inputs=inputs)
     for line in (summary(done.study), *sentences(done.result)):
         click.echo(line)
     for caution in done.cautions:
-        click.echo(f"Warning: {caution}", err=True)
+        warn(caution)
     click.echo(f"Wrote {output / PAGE_NAME}, and the tables beside it.", err=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .options import EXISTING_FILE, resolution, span_options
+from .options import EXISTING_FILE, resolution, span_options, warn
 
 
 @click.command(
@@ -37,5 +37,5 @@ def command(
     take = participants_span(load_take(recording).between(from_s, to_s), participant)
     folder = export_bids(take, output, **choices)
     for caution in cautions(take):
-        click.echo(f"Warning: {caution}", err=True)
+        warn(caution)
     click.echo(f"Wrote to {folder}. Profile: {'; then '.join(map(str, take.profiles))}.", err=True)

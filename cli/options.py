@@ -184,3 +184,7 @@ def setup_from(settings: dict[str, Any], instead: str = "") -> "Setup":
 def refuse_flags(flags: dict[str, Any], because: str) -> None:
     if given := [name for name, value in flags.items() if value is not None]:
         raise click.UsageError(f"Leave out --{given[0].replace('_', '-')}: {because}.")
+
+
+def warn(warning: str) -> None:
+    click.echo(f"Warning: {warning}", err=True)

@@ -98,12 +98,13 @@ def _ask_daemon(config: Path | None, flags: dict[str, Any], kind: str, **fields:
 def _describe(summary: dict[str, Any]) -> str:
     from ..common.plane import size_text
 
-    targets = " + ".join(map(str, summary["target_counts"]))
+    counts = " + ".join(map(str, summary["target_counts"]))
+    targets = "1 target" if counts == "1" else f"{counts} targets"
     accuracy_deg = (summary["validation"] or {}).get("accuracy_deg")
     accuracy = "" if accuracy_deg is None else f", {accuracy_deg:.1f} degrees"
     eye = "" if summary["eye"] == "both" else f", {summary['eye']} eye"
     when = _date(summary["time_unix_s"])
-    return f"{size_text(summary['screen_mm'])} mm, {targets} targets, {when}{accuracy}{eye}"
+    return f"{size_text(summary['screen_mm'])} mm, {targets}, {when}{accuracy}{eye}"
 
 
 def _date(time_unix_s: float) -> str:

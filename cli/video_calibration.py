@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..common.errors import FovealError
-from .options import EXISTING_FILE, given_flags, refuse_flags, resolution, together
+from ..common.names import listed
+from .options import EXISTING_FILE, given_flags, refuse_flags, resolution, together, warn
 
 if TYPE_CHECKING:
     from ..device.offline.batch_job import Outcome
@@ -40,7 +41,7 @@ def describe_video_result(result: "VideoResult") -> None:
             f"or {result.error_share:.1%} of the screen's diagonal."
         )
     for warning in result.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+        warn(warning)
 
 
 def calibrate_manifest(flags: dict[str, Any]) -> None:
@@ -67,7 +68,9 @@ def calibrate_manifest(flags: dict[str, Any]) -> None:
         )
         click.echo(f"{name}: {news}{' (finished earlier)' if already else ''}")
 
-    outcomes = run_batch(manifest, output, recipe, jobs, tell)
+    outcomes = run_batch(manifest, output, recipe, jobs, tell, warn)
+    if warned := [name for name, outcome in outcomes.items() if outcome.warnings]:
+        warn(f"{output / QUALITY_TABLE} has warnings for {listed(warned)}.")
     if failed := sum(outcome.problem is not None for outcome in outcomes.values()):
         raise FovealError(
             f"{failed} of {len(outcomes)} participants failed. {output / QUALITY_TABLE} says why."

@@ -15,6 +15,7 @@ import msgspec
 
 from ...common.errors import FovealError, describe_unexpected
 from ...common.files import check_replaces_own_kind, whole_file
+from ...common.names import listed
 from ...common.tables import write_table
 from .batch_job import Outcome, profile_path, recording_path, run_job
 from .batch_manifest import QUALITY_TABLE, Job, Recipe, read_manifest
@@ -37,9 +38,10 @@ def run_batch(
     recipe: Recipe,
     workers: int | None,
     tell: Callable[[str, Outcome, bool], None],
+    warn: Callable[[str], None],
 ) -> dict[str, Outcome]:
     """`tell` hears of each one, and whether they were already finished. A failure is tried again."""
-    jobs = read_manifest(manifest, recipe)
+    jobs = read_manifest(manifest, recipe, warn)
     check_replaces_own_kind(output / QUALITY_TABLE, ",".join(_COLUMNS[:3]))
     output.mkdir(mode=0o700, parents=True, exist_ok=True)
     (output / _RECEIPTS).mkdir(exist_ok=True)
@@ -57,6 +59,11 @@ def run_batch(
             for name, outcome in outcomes.items():
                 values = (round(each, 4) if isinstance(each, float) else each for each in astuple(outcome))
                 write_row([name, int(outcome.problem is None), *values])
+    # A spreadsheet that saves 007 as 7 would otherwise put that person in the group twice.
+    passed = {name for name, outcome in outcomes.items() if outcome.problem is None}
+    others = [each.stem for each in (output / _RECEIPTS).glob("*.json") if each.stem not in passed]
+    if left := sorted(name for name in others if recording_path(output, name).is_file()):
+        warn(f"{output} holds an earlier batch's recordings, which an analysis will count: {listed(left)}.")
     return outcomes
 
 

@@ -1,6 +1,6 @@
 """One participant of a batch: from a video and its logs to a profile and a recording."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from ...calibration.geometry import Setup
 from ...calibration.routine.plan import Plan
 from ...calibration.store import SUFFIX
+from ...common.errors import FovealError
 from ..stream.messages import Message, Notice
 from ..stream.recording import RecordingFile
 from ..stream.recording_reader import read_recording
@@ -51,7 +52,7 @@ def profile_path(output: Path, participant: str) -> Path:
 def run_job(job: Job, output: Path) -> Outcome:
     """The recording takes its place whole, and last."""
     recipe, name = job.recipe, job.participant
-    log, plan = read_dot_log(job.dots, recipe.screen_px), Plan.choose(eye=recipe.eye)
+    log, plan = read_dot_log(job.dots, recipe.screen_px, name), Plan.choose(eye=recipe.eye)
     trials = read_trial_log(job.trials, name) if job.trials else []
     screen_assumed = "screen_mm" not in recipe.setup
     setup = Setup(**{"screen_mm": assumed_screen_mm(recipe.screen_px), **recipe.setup})
@@ -81,7 +82,7 @@ def run_job(job: Job, output: Path) -> Outcome:
             warn=warnings.append,
         )
         with closing(RecordingFile(finished)) as file:
-            for message in _with_trials(read_recording(tracked), trials, offset_s):
+            for message in _with_trials(read_recording(tracked), trials, offset_s, warnings.append):
                 file.write(message)
         result.fit.profile.save(profile_path(output, name))
         finished.replace(recording_path(output, name))
@@ -104,11 +105,32 @@ def _with_trials(
     messages: Iterator[Message],
     trials: Sequence[tuple[TrialStart, TrialEnd]],
     offset_s: float,
+    warn: Callable[[str], None],
 ) -> Iterator[Message]:
-    keeper = TrialKeeper()
+    keeper, first_s = TrialKeeper(), 0.0
     for message in messages:
+        if isinstance(message, Notice) and message.type == "recording":
+            first_s = message.body["time_s"]
         if isinstance(message, Notice) and message.type == "end":
+            _check_filmed(trials, offset_s, (first_s, message.body["time_s"]), warn)
             for start, end in trials:
                 yield from keeper.start(replace(start, time_s=round(start.time_s + offset_s, 6)))
                 yield from keeper.end(replace(end, time_s=round(end.time_s + offset_s, 6)))
         yield message
+
+
+def _check_filmed(
+    trials: Sequence[tuple[TrialStart, TrialEnd]],
+    offset_s: float,
+    video_s: tuple[float, float],
+    warn: Callable[[str], None],
+) -> None:
+    spans_s = [(start.time_s + offset_s, end.time_s + offset_s) for start, end in trials]
+    if not (missed := sum(to_s <= video_s[0] or from_s >= video_s[1] for from_s, to_s in spans_s)):
+        return
+    if missed == len(trials):
+        raise FovealError(
+            f"The trials run from {spans_s[0][0]:.1f} s to {spans_s[-1][1]:.1f} s, but the video ends at "
+            f"{video_s[1]:.1f} s. Give a trial_offset_s, or end the times' names with _ms if they are that."
+        )
+    warn(f"The video misses {missed} of the {len(trials)} trials.")

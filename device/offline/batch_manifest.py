@@ -3,6 +3,7 @@
 docs/inputs.md gives the columns.
 """
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -12,16 +13,21 @@ from typing import Any
 from ...calibration.geometry import Setup
 from ...common.checking import checked
 from ...common.errors import FovealError
-from ...common.names import plain_name
+from ...common.names import listed, plain_name
 from ...common.plane import Size, parse_size
 from ...common.tables import Row, read_table
 from ..stream.trials import TrialEnd, TrialStart
-from .log_columns import is_filled, read_log, times_s
+from .log_columns import is_filled, order_in_time, own_rows, read_log, times_s, warn_of_unread_columns
 
 QUALITY_TABLE = "quality.csv"
 MAX_PARTICIPANTS = 10_000
 MAX_LOGGED_TRIALS = 10_000
 _YES_OR_NO = {"1": True, "yes": True, "true": True, "0": False, "no": False, "false": False}
+_REQUIRED_COLUMNS = ("participant", "video", "dots")
+_OPTIONAL_COLUMNS = (
+    *("task_video", "trials", "screen_px", "screen_mm", "rotate", "eye", "flip", "mirrored"),
+    *("delay_s", "delay_ms", "trial_offset_s", "trial_offset_ms"),
+)
 _TIME_COLUMNS = (("start_s", "end_s"), ("start_ms", "end_ms"))
 
 
@@ -56,9 +62,9 @@ class Job:
     recipe: Recipe
 
 
-def read_manifest(path: Path, recipe: Recipe) -> dict[str, Job | FovealError]:
+def read_manifest(path: Path, recipe: Recipe, warn: Callable[[str], None]) -> dict[str, Job | FovealError]:
     """By participant. What is wrong with one row does not hold up the others."""
-    rows = read_table(path, ("participant", "video", "dots"))
+    rows = read_table(path, _REQUIRED_COLUMNS)
     if len(rows) > MAX_PARTICIPANTS:
         raise FovealError(f"{path} has more than the {MAX_PARTICIPANTS:,} participants that a manifest may.")
     jobs: dict[str, Job | FovealError] = {}
@@ -73,7 +79,16 @@ def read_manifest(path: Path, recipe: Recipe) -> dict[str, Job | FovealError]:
             jobs[name] = _job(name, row, recipe)
         except FovealError as error:
             jobs[name] = error
+    warn_of_unread_columns(rows, (*_REQUIRED_COLUMNS, *_OPTIONAL_COLUMNS), warn)
+    _warn_of_shared_videos([job for job in jobs.values() if isinstance(job, Job)], warn)
     return jobs
+
+
+def _warn_of_shared_videos(jobs: list[Job], warn: Callable[[str], None]) -> None:
+    """A row that was copied may have been only half changed."""
+    counts = Counter(job.task_video.resolve() for job in jobs)
+    if names := [job.participant for job in jobs if counts[job.task_video.resolve()] > 1]:
+        warn(f"These participants have the same video as another: {listed(names)}.")
 
 
 def _job(name: str, row: Row, recipe: Recipe) -> Job:
@@ -81,7 +96,11 @@ def _job(name: str, row: Row, recipe: Recipe) -> Job:
     task_video, trials = (
         row.existing_file(each) if each in given else None for each in ("task_video", "trials")
     )
-    changes: dict[str, Any] = {each: row.number(each) for each in given & {"delay_s", "trial_offset_s"}}
+    changes: dict[str, Any] = {
+        f"{stem}_s": values_s.item()
+        for stem in ("delay", "trial_offset")
+        if (values_s := times_s([row], stem)) is not None
+    }
     if "screen_px" in given:
         changes["screen_px"] = _size(row, "screen_px")
     if "screen_mm" in given:
@@ -113,6 +132,7 @@ def _size(row: Row, column: str) -> Size:
 def read_trial_log(path: Path, participant: str) -> list[tuple[TrialStart, TrialEnd]]:
     """On the log's own clock. Each other column is a condition, whose codes stay text."""
     rows, time_columns = read_log(path, *_TIME_COLUMNS)
+    rows = own_rows(rows, participant)
     if len(rows) > MAX_LOGGED_TRIALS:
         raise FovealError(f"{path} has more than the {MAX_LOGGED_TRIALS:,} trials that a log may.")
     starts_s, ends_s = times_s(rows, "start"), times_s(rows, "end")
@@ -134,7 +154,7 @@ def read_trial_log(path: Path, participant: str) -> list[tuple[TrialStart, Trial
             "stimulus": stimulus,
         }
         trials.append((_with_line(row, checked, fields, TrialStart, "{}"), TrialEnd(end_s)))
-    return sorted(trials, key=lambda trial: trial[0].time_s)
+    return [trials[index] for index in order_in_time(rows, starts_s, ends_s, "trial")]
 
 
 def _with_line(row: Row, check: Callable[..., Any], *arguments: Any) -> Any:

@@ -14,7 +14,7 @@ from ...common.arrays import Array
 from ...common.errors import FovealError
 from ...common.plane import Size
 from ...common.tables import Row
-from .log_columns import has_column, read_log, screen_fractions, times_s
+from .log_columns import has_column, order_in_time, own_rows, read_log, screen_fractions, times_s
 
 MAX_DOTS = 200
 MAX_SHOWN_S = 600.0
@@ -22,8 +22,6 @@ MAX_FRAME_NUMBER = 1_000_000
 _MIN_DOT_S = 0.15
 # Rows that are further apart do not say where the dot was between them.
 _MAX_PATH_STEP_S = 0.3
-# Clocks and rounding let one dot's end pass the next one's start by a little.
-_OVERLAP_S = 0.05
 # Eyes stay where a dot was, through a short pause before the next.
 _LINGER_S = 1.0
 
@@ -108,8 +106,9 @@ class DotLog:
         return bool(latest >= 0 and time_s - reach_s <= self.ends_s[latest])
 
 
-def read_dot_log(path: Path, screen_px: Size | None = None) -> DotLog:
+def read_dot_log(path: Path, screen_px: Size | None = None, participant: str | None = None) -> DotLog:
     rows, columns = read_log(path, ("x", "y"), ("x_px", "y_px"))
+    rows = own_rows(rows, participant)
     places = screen_fractions(rows, columns, screen_px)
     if len(outside := np.flatnonzero(((places < 0) | (places > 1)).any(axis=1))):
         row = rows[outside[0]]
@@ -142,12 +141,8 @@ def _dots(path: Path, rows: list[Row], starts_s: Array, ends_s: Array, places: A
     if len(brief := np.flatnonzero(ends_s - starts_s < _MIN_DOT_S)):
         span = f"from {starts_s[brief[0]]:g} s to {ends_s[brief[0]]:g} s"
         raise rows[brief[0]].error(f"this dot is shown {span}, but must last at least {_MIN_DOT_S} s.")
-    order = np.argsort(starts_s, kind="stable")
-    starts_s, ends_s = starts_s[order], ends_s[order]
-    if len(early := np.flatnonzero(starts_s[1:] < ends_s[:-1] - _OVERLAP_S)):
-        before, row = (rows[index] for index in order[early[0] : early[0] + 2])
-        raise row.error(f"this dot starts before the one on line {before.line} ends.")
-    return DotLog(path, starts_s, ends_s, places[order]).checked()
+    order = order_in_time(rows, starts_s, ends_s, "dot")
+    return DotLog(path, starts_s[order], ends_s[order], places[order]).checked()
 
 
 def _frame_number(row: Row) -> float:

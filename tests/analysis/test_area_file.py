@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given, settings
 from table_fuzz import tables
 
-from foveal.analysis.area_file import read_area_file
+from foveal.analysis.area_file import entries_for, read_area_file
 from foveal.common.errors import FovealError
 
 HEADER = "area,left,top,right,bottom"
 
 
-def read(folder, text, screen_px=None):
+def read(folder, text, screen_px=None, warn=pytest.fail):
     (folder / "areas.csv").write_text(text, encoding="utf-8")
-    return read_area_file(folder / "areas.csv", screen_px)
+    return read_area_file(folder / "areas.csv", screen_px, warn)
 
 
 @pytest.mark.parametrize(
@@ -43,6 +43,20 @@ def test_each_way_of_giving_a_box(tmp_path, text):
 def test_what_cannot_be_meant_is_refused(tmp_path, rows, complaint):
     with pytest.raises(FovealError, match=complaint):
         read(tmp_path, f"{HEADER}\n{rows}\n", (1000, 500))
+
+
+def test_merged_cells_are_refused_and_a_row_for_every_trial_may_come_first(tmp_path):
+    rows = ["a.png,cat,0,0,0.5,1", ",dog,0.5,0,1,1"]
+    with pytest.raises(FovealError, match="line 3: stimulus is empty"):
+        read(tmp_path, "\n".join([f"stimulus,{HEADER}", *rows]))
+    assert list(read(tmp_path, "\n".join([f"stimulus,{HEADER}", *rows[::-1]]))) == ["", "a.png"]
+
+
+def test_an_accent_is_the_same_either_way_and_unread_columns_are_named(tmp_path):
+    rows, warnings = ["é.png,é,0,0,1,1,0,9", "e\u0301.png,e\u0301,0,0,1,1,1,9"], []
+    areas = read(tmp_path, "\n".join([f"stimulus,{HEADER},time_s,end_s", *rows]), warn=warnings.append)
+    assert areas[entries_for("e\u0301.png")[-1]]["é"].times_s == [0, 1]
+    assert [each.rpartition(": ")[2] for each in warnings] == ["end_s."]
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)

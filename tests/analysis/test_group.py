@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -63,6 +65,25 @@ def test_too_few_or_identical_participants_are_not_tested_and_unknown_names_are_
     assert analyse(**same)["findings"].p.isna().all()
     assert "area 'owl'. There are: cat, dog." in analyse("--compare", "cat", "owl").printed
     assert "condition 'cue'. There are: stimulus, word." in analyse("--by", "cue").printed
+
+
+def test_names_that_a_typist_or_a_spreadsheet_split_are_pointed_out(analyse):
+    other = (
+        Script("P1").start(conditions={"word": "Cat "}, areas={"CAT": PETS["cat"]}).look(0.2, 0.5, 2).end()
+    )
+    printed = analyse(p01=preferring("p01", 0.8, 0.4), P1=other).printed
+    assert re.findall(r"These (.*) are written almost alike.*: (.*)\.", printed) == [
+        ("participants", "'P1' and 'p01'"),
+        ("areas", "'CAT' and 'cat'"),
+        ("values of word", "'Cat ' and 'cat'"),
+    ]
+
+
+def test_a_session_that_ended_before_its_first_trial_is_pointed_out_among_others(analyse):
+    assert "without trials" not in analyse(false_start=Script().look(0.2, 0.5, 1)).printed
+    assert (
+        "without trials counts as a participant: false_start.csv." in analyse(p=preferring("p", 0.8)).printed
+    )
 
 
 def test_clusters_keep_their_false_alarm_rate_on_smooth_noise():

@@ -84,5 +84,6 @@ async function screenSizeMm(session, display) {
     if (!fillsScreen()) form.querySelectorAll(".card-space, [type=range]").forEach((part) => part.remove());
     const how = fillsScreen() ? "Hold a bank card to the screen and match its width, or type" : "Type";
     display.replaceChildren(element("p", {}, `${how} the size of this screen.`), form);
+    form.querySelector(".primary").focus();
   });
 }

@@ -78,7 +78,7 @@ def test_any_manifest_gives_each_row_a_job_or_an_error(tmp_path_factory, text):
     header, *rows = text.split("\n")
     text = "\n".join([f"video,dots,{header}", *(f"log.csv,log.csv,{row}" for row in rows)])
     with suppress(FovealError):
-        jobs = read_manifest(saved(tmp_path_factory.getbasetemp(), text), Recipe())
+        jobs = read_manifest(saved(tmp_path_factory.getbasetemp(), text), Recipe(), print)
         assert all(isinstance(job, Job | FovealError) for job in jobs.values())
         assert len({name.casefold() for name in jobs}) == len(jobs)
 
@@ -94,3 +94,28 @@ def test_any_trial_log_gives_trials_or_one_error(tmp_path_factory, text):
 def test_share_shown_leaves_out_the_pauses(tmp_path):
     log = read_dot_log(saved(tmp_path, f"{DOTS}1,2,0.25,0.5\n4,7,0.75,0.1\n"))
     assert log.share_shown_by(np.array([0, 1.5, 3, 5, 9])).tolist() == [0, 0.125, 0.25, 0.5, 1]
+
+
+def test_a_log_of_a_whole_study_gives_each_participant_their_own_rows(tmp_path):
+    rows = ["Zoe\u0308;1;2;0,2;0,2", "007;1,5;2,5;0,1;0,1", "Zoë;3;4;0,8;0,8", "007;3,5;4,5;0,9;0,9"]
+    log = saved(tmp_path, "\n".join(["Participant;start_s;end_s;x;y", *rows]))
+    assert read_dot_log(log, None, "007").places[:, 0].tolist() == [0.1, 0.9]
+    assert [start.time_s for start, _ in read_trial_log(log, "Zoë")] == [1, 3]
+    with pytest.raises(FovealError, match=r"no row of '7'\. Its participants are 'Zoë', '007'"):
+        read_trial_log(log, "7")
+
+
+def test_trials_are_sorted_and_a_repeated_row_is_refused(tmp_path):
+    text = "start_s,end_s\n5,6\n1,5.01\n"
+    assert [start.time_s for start, _ in read_trial_log(saved(tmp_path, text), "p01")] == [1, 5]
+    with pytest.raises(FovealError, match="line 4: this trial starts before the one on line 2 ends"):
+        read_trial_log(saved(tmp_path, f"{text}5,6\n"), "p01")
+
+
+def test_a_manifest_takes_milliseconds_and_says_what_it_passes_over(tmp_path):
+    header, warnings = "participant,video,dots,Delay (ms),trial_offset_ms,trial", []
+    rows = ["p1,log.csv,log.csv,12500,-250,log.csv", "p2,./log.csv,log.csv,,,"]
+    jobs = read_manifest(saved(tmp_path, "\n".join([header, *rows])), Recipe(delay_s=3), warnings.append)
+    times_s = [(job.recipe.delay_s, job.recipe.trial_offset_s) for job in jobs.values()]
+    assert times_s == [(12.5, -0.25), (3, None)]
+    assert [each.rpartition(": ")[2] for each in warnings] == ["trial.", "p1, p2."]

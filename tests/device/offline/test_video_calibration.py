@@ -124,6 +124,12 @@ def test_a_manifest_survives_a_broken_file_resumes_and_carries_trials(video, tmp
     assert (tmp_path / "out/p01.csv").stat().st_mtime_ns == written_ns
     assert (tmp_path / "out/quality.csv").read_text() == quality
 
+    (tmp_path / "manifest.csv").write_text(f"participant,video,dots,trials\np1,{video},dots.csv,trials.csv")
+    (tmp_path / "trials.csv").write_text("start_s,end_s\n800,1600\n")
+    printed = calibrate(*flags).output
+    assert re.search(r"p1: failed: The trials run from 801\.\d s .* the video ends at 8\.9 s", printed)
+    assert "which an analysis will count: p01." in printed
+
 
 def test_a_real_persons_pursuit(real_data):
     log, video = (real_data / f"pursuit/u2-across.{suffix}" for suffix in ("csv", "mp4"))
