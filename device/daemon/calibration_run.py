@@ -74,12 +74,16 @@ def prepare_run(request: CalibrationRequest, keeper: ProfileKeeper, camera: Hard
         raise FovealError(f"there is no profile named {name}")
     named = in_use if name == in_use.name or stored is None else keeper.as_in_use(name, stored)
     earlier = named.profile if stored else None
-    setup = setup_to_calibrate(in_use.choice if mode is Mode.REPLACE else named.choice, request.screen_mm)
+    choice = in_use.choice if mode is Mode.REPLACE else named.choice
+    setup = setup_to_calibrate(choice, request.screen_mm)
     check_can_begin(mode, earlier, replace(keeper.conditions(camera), setup=setup))
     if mode.extends and earlier:
         setup = earlier.setup
     listed_mm = find_size(setup.screen_mm, keeper.listed_screens_mm)
-    hardware = replace(camera, listed_screen_mm=listed_mm, screen_px=request.screen_px)
+    assumed = choice.screen_origin == "assumed" and request.screen_mm is None
+    hardware = replace(
+        camera, listed_screen_mm=listed_mm, screen_px=request.screen_px, screen_assumed=assumed
+    )
     # A profile is judged with its own set-up, since that is what would go on being used.
     before = replace(named.mapper, setup=named.mapper.setup if earlier else setup, other_screens=())
     plan = replace(request.plan, eye=eye_to_read(request.plan.eye, earlier))

@@ -35,6 +35,14 @@ def calibrate(client, camera, targets, **choices):
     return client.calibrate(show, targets=targets, validation_targets=[], pace="manual", **choices), shown
 
 
+def test_a_screen_that_nobody_measured_stays_assumed_after_a_calibration(serve, camera):
+    with Client(serve(setup={}).url(), PATIENCE_S) as client:
+        first(client.samples(), lambda sample: sample.valid)
+        for size, origin in (({}, "assumed"), ({"screen_mm": [344, 194]}, "profile")):
+            assert calibrate(client, camera, 1, keep_if_worse=True, **size)[0]["passed"]
+            assert client.request("status")["screen"]["origin"] == origin
+
+
 def test_stream_has_whole_samples_and_blinks(client):
     sample = first(client.samples(), lambda sample: sample.valid)
     assert [name for name, value in asdict(sample).items() if value is None] == ["reason"]
