@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import av
 import cv2
 
 from ..common.arrays import Array
@@ -73,6 +72,8 @@ class Clip:
 
     def write(self, path: Path, codec: str, min_frames: int = 2) -> Path:
         """Its playlist as a video file. "mjpeg" holds a webcam's own JPEGs, as a recorder stores them."""
+        import av  # Not above, where it would add to the memory that the daemon's benchmark reads.
+
         height, width = self.images[0].shape[:2]
         shape: dict[str, Any] = {"width": width, "height": height}
         with av.open(str(path), "w") as container:
