@@ -21,14 +21,26 @@ class RecordingControl:
         """`opening` gives what a recording must be told of the time before it, such as a running trial."""
         self._opening, self._fixation_so_far = opening, fixation_so_far
         self.recorder: Recorder | None = None
+        self._left_behind: Recorder | None = None
         stream.listen(self._add)
 
-    def start(self, path: Path) -> None:
+    def start(self, path: Path) -> Recorder:
         if self.recorder and not self.recorder.problem:
             raise FovealError(f"A recording to {self.recorder.path} is going on. Stop it first.")
         self.recorder = Recorder(path, start_notice(time.perf_counter(), time.time()))
         for message in self._opening():
             self.recorder.add(message)
+        return self.recorder
+
+    def leave_behind(self, recorder: Recorder | None) -> None:
+        """Its client has gone. It goes on, but a crashed experiment must not hold up the next one."""
+        if recorder is self.recorder:
+            self._left_behind = recorder
+
+    async def stop_if_left_behind(self) -> None:
+        left_behind, self._left_behind = self._left_behind, None
+        if left_behind and left_behind is self.recorder:
+            await self.stop()
 
     async def stop(self, timeout_s: float = 4.0) -> Recorder | None:
         fixation = await self._fixation_so_far()

@@ -17,6 +17,7 @@ from ....calibration.store import deleted_names, profile_name
 from ....common.errors import FovealError
 from ....common.names import plain_name
 from ...stream.messages import Marker, Notice
+from ...stream.recording import Recorder
 from ...stream.trials import AreaMove, Areas, Box, Codes, Name, Text, TrialEnd, TrialStart, check_one_line
 from ..calibration_run import CalibrationRequest
 from ..core import Daemon
@@ -39,6 +40,7 @@ class Requests:
         self._daemon = daemon
         self._run: int | None = None
         self._trial: int | None = None
+        self._recorder: Recorder | None = None
         self.wants_seating = False
 
     async def answer(self, text: str | bytes) -> Reply:
@@ -49,6 +51,7 @@ class Requests:
         """With its client gone, nobody is drawing a run's targets or a trial's stimulus."""
         if self._trial is not None and self._trial == self._daemon.trials.number:
             self._daemon.trials.end(TrialEnd(_moment(None), completed=False))
+        self._daemon.recording.leave_behind(self._recorder)
         if self._run is not None:
             await self._daemon.cancel_calibration("the client that started it has left", self._run)
 
@@ -115,12 +118,16 @@ class Requests:
 
     @request
     async def start_recording(self, name: str | None = None) -> Reply:
-        """Records to the `recordings` folder, by default under the time. Replies with `path`."""
+        """Records to the `recordings` folder, by default under the time. Replies with `path`.
+
+        It ends a recording whose client has left, and is refused during any other.
+        """
         stem = _fresh_name() if name is None else plain_name(name, "a recording").removesuffix(".csv")
         folder = self._daemon.settings.recordings
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         path = folder / f"{stem}.csv"
-        self._daemon.recording.start(path)
+        await self._daemon.recording.stop_if_left_behind()
+        self._recorder = self._daemon.recording.start(path)
         return {"path": str(path)}
 
     @request

@@ -8,6 +8,7 @@ import pytest
 from waiting import PATIENCE_S, first, until
 
 from foveal.device import FovealError
+from foveal.device.client import Client
 from foveal.device.daemon.recording import read_recording
 from foveal.device.stream.events import BlinkEvent, FixationEvent
 from foveal.device.stream.messages import Gaze, Marker, Notice
@@ -162,6 +163,18 @@ def test_recording_on_request_is_private_and_never_overwritten(client):
     assert [message.text for message in rest if isinstance(message, Marker)] == ["onset"]
     assert path.read_bytes() == saved
     assert os.name == "nt" or path.stat().st_mode & 0o077 == 0
+
+
+def test_recording_outlives_its_client_until_the_next_experiment_starts_one(address, client):
+    with Client(address.url()) as crashed:
+        path = crashed.request("start_recording")["path"]
+    until(lambda: client.request("status")["clients"] == 1)
+    client.mark("later")
+    client.request("start_recording")
+    with pytest.raises(FovealError, match="Stop it first"):
+        client.request("start_recording")
+    *messages, last = read_recording(path)
+    assert ([each.text for each in messages if isinstance(each, Marker)], last.type) == (["later"], "end")
 
 
 def test_fixation_that_is_going_on_at_the_end_is_kept(client):
