@@ -25,12 +25,12 @@ class ScriptedUser:
         self._gaze = place
         self.wait(seconds)
 
-    def steer(self, by_mm, seconds=0.4):
+    def steer(self, by_mm, seconds=0.4, **fields):
         """Turn the head by what moves the pointer this far, with the eyes where they were."""
         count = round(seconds * self._rate_hz)
         for _ in range(count):
             self._head_mm += by_mm / REFINING_GAIN / count
-            self._send()
+            self._send(**fields)
 
     def point_at(self, place, seconds=1.2):
         """As with a gaze that is 20 mm out."""

@@ -8,7 +8,7 @@ _STOP_S = 0.15
 # A turn misses by a share of its length. So a short one has most likely arrived, and a long one has not.
 _FINE_MM, _FINE_SHARE = 20.0, 0.6
 # Faster than this, the pointer may be setting off again.
-_SETTING_OFF_MM_S = 6.0
+_SETTING_OFF_MM_S = 4.0
 _BLINK_S = 0.5
 
 

@@ -19,14 +19,14 @@ _HEAD_ALONE_GAINS = (*_REFINING_GAINS, (20.0, REFINING_GAIN), (50.0, 12.0))
 _JUMP_RADII, _JUMP_RADII_AT_WORK, _AWAY_RADII = 1.5, 3.0, 4.0
 _AT_WORK_S = 1.0
 # A glance that is shorter holds back the click, but does not undo what the head has done.
-_GLANCE_S = 0.4
+_GLANCE_S = 0.55
 # Eyes go to a target in one leap, but creep along a line of text.
-_LEAP_RADII = 2.0
+_LEAP_RADII = 1.3
 # A reader who stops to think, and shifts in the chair, looks much like someone pointing.
 _READING_EXTRA_DWELL_S = 2.0
 # Nobody can react to a jump any sooner, so until then the pointer stays with the gaze.
 _LANDING_S = 0.2
-_FOLLOWING_S, _FOLLOWING_MM_S = 0.8, 2.0
+_FOLLOWING_S, _FOLLOWING_MM_S = 0.65, 2.0
 _STEERED_MM = 6.0
 
 
@@ -57,7 +57,8 @@ class HeadAim:
     @property
     def progress(self) -> float:
         dwell_s = self._choices.dwell_s + _READING_EXTRA_DWELL_S * self._reading.is_likely
-        return self._dwell.progress(dwell_s, may_hurry=self._leapt and not self._reading.is_recent)
+        may_hurry = self._leapt and not (self._reading.is_recent or self._reading.is_moving)
+        return self._dwell.progress(dwell_s, may_hurry)
 
     def rest(self) -> None:
         """No dwell until the head has steered again."""
@@ -67,10 +68,10 @@ class HeadAim:
     def follow(self, moment: Moment) -> None:
         if moment.lost:
             self.rest()
-        if not moment.seen:
+        if not (moment.seen or moment.head_step_mm):
             self._dwell.follow(self.point, 0j, moment)
             return
-        if not self._alone:
+        if moment.seen and not self._alone:
             self._follow_gaze(moment)
         if self._goes_with_the_gaze(moment):
             return
@@ -86,6 +87,8 @@ class HeadAim:
         self._dwell.follow(self.point, step_mm, moment)
         if not self._dwell.held_s:
             self._steering_s = moment.time_s
+        if self._reading.is_recent and self._reading.is_moving:
+            self._dwell.wait_at(self.point)  # Still reading.
 
     def _goes_with_the_gaze(self, moment: Moment) -> bool:
         """The head makes part of each shift of gaze, and arrives after the eyes."""

@@ -13,6 +13,7 @@ from .calibrating import Calibrating
 from .head_aim import HeadAim
 from .pages import KEYBOARD, MENU, PAUSED, ZOOM_MENU, Command, Page
 from .panel import Panel
+from .reading import Reading
 from .senses import UPRIGHT, Axes, Moment, Senses
 from .zoom import Zoom
 
@@ -25,6 +26,10 @@ _CALIBRATION_TRIES = 3
 _TAB_MM = (14.0, 44.0)
 # What counts as a look at the tab, which is far larger than the tab.
 _TAB_REACH_MM = (100.0, 120.0)
+# An old calibration can miss even that, up or down.
+_TAB_FAR_REACH_MM = (100.0, 280.0)
+# The pace of the tab's dwell for a look so far out, and for a reader, whose lines may end beside it.
+_TAB_DOUBTFUL_PACE = 0.4
 _TAB_EXTRA_DWELL_S = 0.4
 # The pointer's own keys come back as if from the user's switch.
 _ECHO_S = 0.3
@@ -44,15 +49,17 @@ class Pointer:
     def __init__(self, desk: Desk, choices: Choices, axes: Axes = UPRIGHT) -> None:
         self._desk, self._choices = desk, choices
         self._dwell_s = choices.dwell_s if "dwell" in choices.clicks else None
-        self._senses, self._aim = Senses(desk, axes), HeadAim(desk, choices)
+        self._senses = Senses(desk, axes, lids_click=bool({"blink", "wink"} & set(choices.clicks)))
+        self._aim = HeadAim(desk, choices)
         self._tab = Box.around(desk.screens[0].at(1, 0.5) - _TAB_MM[0] / 2, *_TAB_MM)
+        self._tab_reach = Box.around(self._tab.centre, *_TAB_REACH_MM)
         # With none, the user is pointing, or in the zoom mode is at rest.
         self._task: Panel | Zoom | Calibrating | _Scrolling | None = None
         # What was chosen from the panel for the next click. Meanwhile the tab is out of the way.
         self._command: Command | None = None
         self.paused = self._dragging = self._switched = self._others_calibrate = self._calibrated = False
         self._tries_left = _CALIBRATION_TRIES
-        self._tab_s = 0.0
+        self._tab_s, self._reading = 0.0, Reading()
         # How far below the tab the gaze was measured when it last opened the panel.
         self._error_down_mm = 0.0
         self._time_s = self._typed_s = -math.inf
@@ -138,8 +145,10 @@ class Pointer:
             return self._point_by_head(moment, triggered)
 
         cursor = self._cursor(moment, self._choices.mode == "head")
+        if moment.look and moment.seen and self._choices.mode != "head":
+            self._reading.follow(moment.look, moment.time_s, moment.step_s, leapt=True)
         if self._looks_at_tab(cursor, moment) and cursor is not None:
-            self._error_down_mm = (cursor - self._tab.centre).imag
+            self._error_down_mm = (self._tab_reach.nearest(cursor) - self._tab.centre).imag
             return self._stop() if task else self._open(PAUSED if self.paused else ZOOM_MENU)
         if task and cursor is not None and moment.seen and not self._tab_s:
             return self._scroll(task, cursor, moment.step_s)
@@ -180,11 +189,13 @@ class Pointer:
         return actions
 
     def _looks_at_tab(self, cursor: complex | None, moment: Moment) -> bool:
-        reach = Box.around(self._tab.centre, *_TAB_REACH_MM)
+        # While scrolling, a look at the top or the bottom has a meaning of its own.
+        reach = self._tab_reach if self._task else Box.around(self._tab.centre, *_TAB_FAR_REACH_MM)
         if cursor is None or reach.distance(cursor) or not self._choices.overlay:
             self._tab_s = max(self._tab_s - 2 * moment.step_s, 0.0)
         elif moment.seen:
-            self._tab_s += moment.step_s
+            doubtful = self._tab_reach.distance(cursor) or (self._reading.is_likely and not self._task)
+            self._tab_s += moment.step_s * (_TAB_DOUBTFUL_PACE if doubtful else 1)
         return self._tab_s >= self._choices.dwell_s + _TAB_EXTRA_DWELL_S
 
     def _scroll(self, scrolling: _Scrolling, cursor: complex, step_s: float) -> list[Action]:

@@ -12,6 +12,8 @@ _STRETCH_MM = (8.0, 60.0)
 # The jitter of a steady look makes that pattern too, but only for a moment.
 _SIGNS_S, _SIGNS_MEMORY_S = 0.5, 10.0
 _CREEP_S = 0.25
+# In the last stretch. The jitter of a steady look seldom goes so far.
+_MOVING_MM = 20.0
 _LEAP_RADII = 3.0
 # A leap back to the start of a line is about this flat.
 _RETURN_SLOPE = 0.5
@@ -21,10 +23,11 @@ class Reading:
     """
     Attributes:
         is_likely: From the first signs until the eyes leap out of the text. So it lasts through a stare.
+        is_moving: Whether the eyes are going across the screen just now, as those at a target do not.
     """
 
     def __init__(self) -> None:
-        self.is_likely = False
+        self.is_likely = self.is_moving = False
         self._direction, self._signs_s = 1, 0.0
         self._trail: deque[tuple[float, complex]] = deque()
 
@@ -50,6 +53,7 @@ class Reading:
         places = [
             self._trail[(len(self._trail) - 1) * n // _STRETCHES][1].real for n in range(_STRETCHES + 1)
         ]
+        self.is_moving = abs(places[-1] - places[-2]) > _MOVING_MM
         least_mm, most_mm = _STRETCH_MM
         for direction in (1, -1):
             if all(least_mm < direction * (after - before) < most_mm for before, after in pairwise(places)):

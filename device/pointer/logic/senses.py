@@ -16,13 +16,16 @@ UPRIGHT: Axes = ((-1.0, 0.0, 0.0), (0.0, 1.0, 0.0))
 
 # Real gaze wanders by this much during one steady look.
 _LOOK_RADIUS_DEG = 3.0
-_NEW_LOOK_S = 0.09
+_NEW_LOOK_S = 0.06
 _LOOK_MEMORY_S = 0.4
 _HEAD_SMOOTHING_S = 0.06
 # The eyes' measured place leaps by some millimetres while the lids move, and is slow to come back.
 _LIDS_MOVING_SHARE = 0.15
-_LIDS_SETTLE_S = 0.15
+_LIDS_SETTLE_S = 0.07
 _LIDS_MEMORY_S = 0.25
+# Most of that leap is this drop from open to shut. With it undone, a turn can go on through a blink.
+_LIDS_DROP_MM = 2.7
+_TURNING_MM_S, _BLINK_S = 6.0, 0.6
 _OPEN_MEMORY_S = 3.0
 _WINK_S = 0.35
 # The shut eye, as a share of the open one. Each is first divided by its own usual opening.
@@ -46,7 +49,7 @@ class Moment:
     """
     Attributes:
         step_s: Since the moment before.
-        seen: Whether the eyes are open and steady. If not, nothing should advance.
+        seen: Whether the eyes are open and steady. If not, only a turn of the head may go on.
         lost: Whether the face has been gone for longer than a blink.
         head_step_mm: How far the eyes have moved along the screen since the moment before.
         closed_s: How long the eyes were shut, at the moment when they open.
@@ -70,10 +73,13 @@ def _share(step_s: float, memory_s: float) -> float:
 
 
 class Senses:
-    """`axes` are the screen's right and down in the camera's frame, so the camera may lie on its side."""
+    """`axes` are the screen's right and down in the camera's frame, so the camera may lie on its side.
 
-    def __init__(self, desk: Desk, axes: Axes = UPRIGHT) -> None:
-        self._desk, self._axes = desk, axes
+    If `lids_click`, the head is never followed while they move, since the click must stay where it was aimed.
+    """
+
+    def __init__(self, desk: Desk, axes: Axes = UPRIGHT, lids_click: bool = False) -> None:
+        self._desk, self._axes, self._lids_click = desk, axes, lids_click
         self._time_s = self._face_s = self._seen_s = -math.inf
         self._start_afresh()
 
@@ -89,9 +95,10 @@ class Senses:
         self._face_s = time_s
         steady, closed_s, winked = self._lids.read(sample, step_s)
         head_step_mm = 0j
+        if steady or (self._turning and not self._lids_click and time_s - self._seen_s < _BLINK_S):
+            head_step_mm = self._head_step_mm(head_mm, sample.openness or 0.0, step_s)
         if steady:
-            self._seen_s = time_s
-            head_step_mm = self._head_step_mm(head_mm, step_s)
+            self._seen_s, self._turning = time_s, abs(head_step_mm) > _TURNING_MM_S * step_s
             if sample.point and (number := sample.screen or 0) < self._desk.known_count:
                 radius_mm = math.radians(_LOOK_RADIUS_DEG) * math.hypot(*head_mm)
                 self._looks.add(time_s, self._desk.screens[number].at(*sample.point), radius_mm)
@@ -101,9 +108,11 @@ class Senses:
     def _start_afresh(self) -> None:
         self._looks, self._lids = _Looks(), _Lids()
         self._bearing: complex | None = None
+        self._turning = False
 
-    def _head_step_mm(self, head_mm: tuple[float, float, float], step_s: float) -> complex:
+    def _head_step_mm(self, head_mm: tuple[float, float, float], openness: float, step_s: float) -> complex:
         """The eyes swing about the neck, and their bearing is far steadier than the head's measured angle."""
+        head_mm = head_mm[0], head_mm[1] + _LIDS_DROP_MM * (openness - 1), head_mm[2]
         distance_mm = math.hypot(*head_mm)
         right, down = (sum(a * b for a, b in zip(axis, head_mm, strict=True)) for axis in self._axes[:2])
         bearing = complex(right, down) / distance_mm
@@ -168,7 +177,8 @@ class _Lids:
         elif self._closed_from_s is not None and time_s - self._closed_until_s >= _REOPENED_S:
             closed_s, self._closed_from_s = self._closed_until_s - self._closed_from_s, None
 
-        steady, winked = time_s - self._moved_s > _LIDS_SETTLE_S, False
+        closure_over = self._closed_from_s is None and not closed_s
+        steady, winked = closure_over and time_s - self._moved_s > _LIDS_SETTLE_S, False
         if not winking:
             self._wink_from_s, self._winked = None, self._winked and not steady
         elif self._wink_from_s is None:

@@ -4,13 +4,17 @@ from ..box import Box
 from ..desk import Desk
 from ..scene import Magnified, Ring, Scene, banner
 from .senses import Moment
+from .whereabouts import ACROSS, DOWN, Whereabouts
 
-_FIRST_TIMES, _LAST_TIMES = 2.5, 16.0
-# What a look does to the magnification, by the middle share of the picture that it is in. Further out it only
-# slides the picture. An old calibration draws looks towards the middle, so one that seems halfway out
-# may be at a target beyond the edge. For that reason too, only a look in the innermost share clicks.
-_GROWTHS = ((0.4, 2.6), (0.7, 1.6))
-_MAX_STEPS = 10
+_LEAST_TIMES, _MOST_TIMES, _MOST_GROWTH = 2.0, 16.0, 3.0
+# The doubt about the target's place is to fill the first share of a picture. Under the second, it is sure.
+_DOUBT_SHARE, _SURE_SHARE = 0.8, 0.45
+# A click needs both its place and the last look in this middle share. A look at an edge may mean "not here".
+_CLICKABLE_SHARE = 0.8
+# A look that leaves the place in this middle share is enough to go on, or to click. Looking again would
+# remove no doubt, since it cannot tell the gaze's offset from the target's.
+_SETTLED_SHARE, _SETTLED_GROWTH = 0.15, 2.0
+_MAX_STEPS = 12
 # Of the gaze's error at the tab, about this share holds all over the screen.
 _COMMON_SHARE = 0.6
 # For the picture to appear, and the eyes to find their target in it.
@@ -20,6 +24,11 @@ _AWAY_S = 0.6
 _IDLE_S = 10.0
 _RING_MM = 70.0
 _HINT = "Look at your target, or past the edge that hides it. Turn away to cancel."
+
+
+def _outwards(box: Box, point: complex) -> float:
+    """From 0 in its middle to 1 at an edge."""
+    return max(abs(2 * share - 1) for share in box.fractions(point))
 
 
 class Zoom:
@@ -38,7 +47,8 @@ class Zoom:
         self.first_look_s = time_s
         self.cancelled = False
         self._picture: Magnified | None = None
-        self._times, self._steps = _FIRST_TIMES, 0
+        self._axes: tuple[Whereabouts, ...] = ()
+        self._times, self._steps = 1.0, 0
         self._away_s = 0.0
         self._begin_step(time_s)
 
@@ -58,9 +68,9 @@ class Zoom:
             self._held.append(point)
             self._held_s += moment.step_s
         if triggered:
-            self._step(screen, point, moment)
+            self._step(screen, point, look.radius_mm, moment)
         elif self._dwell_s and self._held_s >= self._dwell_s:
-            self._step(screen, self._mean, moment)
+            self._step(screen, self._mean, look.radius_mm, moment)
 
     def scene(self) -> Scene:
         screen = self._picture.box if self._picture else self._desk.screens[0]
@@ -78,18 +88,26 @@ class Zoom:
         self._began_s, self._held_s = time_s, 0.0
         self._held: list[complex] = []
 
-    def _step(self, screen: Box, looked_at: complex, moment: Moment) -> None:
-        x, y = screen.fractions(looked_at)
-        place = screen.nearest(self._picture.source.at(x, y) if self._picture else looked_at)
-        outwards = 2 * max(abs(x - 0.5), abs(y - 0.5))
+    def _step(self, screen: Box, looked_at: complex, radius_mm: float, moment: Moment) -> None:
         if self._picture is None:
             self.first_look_s = moment.seen_s
-        elif self._times == _LAST_TIMES and outwards < _GROWTHS[0][0]:
+            self._axes = (
+                Whereabouts(screen.width, ACROSS, radius_mm),
+                Whereabouts(screen.height, DOWN, radius_mm),
+            )
+        across, down = self._axes
+        shown = self._picture.source if self._picture else screen
+        gaze_mm, middle_mm = looked_at - screen.centre, shown.centre - screen.centre
+        across.see(gaze_mm.real, middle_mm.real, self._times)
+        down.see(gaze_mm.imag, middle_mm.imag, self._times)
+        place, doubt = screen.centre + complex(across.place_mm, down.place_mm), max(across.doubt, down.doubt)
+        settled, sure = _outwards(shown, place) < _SETTLED_SHARE, doubt * self._times < _SURE_SHARE
+        in_middle = max(_outwards(shown, place), _outwards(screen, looked_at)) < _CLICKABLE_SHARE
+        if self._times == _MOST_TIMES and in_middle and (sure or settled):
             self.point = place
             return
-        else:
-            growth = next((growth for share, growth in _GROWTHS if outwards < share), 1.0)
-            self._times = min(self._times * growth, _LAST_TIMES)
+        wanted = max(_DOUBT_SHARE / doubt, self._times * _SETTLED_GROWTH * settled, _LEAST_TIMES)
+        self._times = min(wanted, self._times * _MOST_GROWTH, _MOST_TIMES)
         self._steps += 1
         self.cancelled = self._steps > _MAX_STEPS
         source = Box.around(place, screen.width / self._times, screen.height / self._times)

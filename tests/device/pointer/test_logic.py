@@ -53,12 +53,13 @@ class Rig(ScriptedUser):
         self.point_at(TAB)
         self.pick(MENU.entries.index(command))
 
-    def zoom_to(self, place, error_mm=0j, press=False):
+    def zoom_to(self, place, error_mm=0j, press=False, gain_down=1.0, looks=13):
         """Look at the place wherever it is shown, or past the edge, until the zoom has ended."""
-        for _ in range(11):
+        for _ in range(looks):
             shown = place
             for picture in self.shapes(Magnified):
                 shown = picture.box.grown(40).nearest(picture.box.at(*picture.source.fractions(place)))
+            shown -= 1j * (1 - gain_down) * (shown - self.desk.screens[0].centre).imag
             self.look(shown + error_mm, 0.7 if press else 1.5)
             if press:
                 self.pointer.press_switch()
@@ -164,6 +165,17 @@ def test_a_reader_must_dwell_for_longer_until_the_eyes_leave_the_text(direction)
     assert len(user.did(Click)) == 2
 
 
+def test_a_reader_who_shifts_in_the_chair_and_reads_on_does_not_click():
+    user = Rig()
+    for word in range(12):
+        user.look(40 + 40j + 15 * word, 0.25)
+    user.look(100 + 150j, 0.9)
+    user.steer(15)
+    for word in range(1, 5):
+        user.look(100 + 150j + 15 * word, 0.25)
+    assert user.did(Click) == []
+
+
 def test_the_leap_of_the_eyes_place_in_a_blink_does_not_steer():
     user = Rig()
     user.look(PLACE, 1)
@@ -171,6 +183,17 @@ def test_the_leap_of_the_eyes_place_in_a_blink_does_not_steer():
     user.wait(2)
     assert user.did(Click) == []
     assert user.cursor == pytest.approx(PLACE, abs=0.5)
+
+
+@pytest.mark.parametrize(("clicks", "moved_mm"), [(("dwell",), 20), (("blink",), 0)])
+def test_a_turn_goes_on_through_a_blink_unless_blinks_click(clicks, moved_mm):
+    user = Rig(clicks=clicks)
+    user.look(PLACE, 1)
+    user.steer(20, 0.3)
+    before = user.cursor
+    # Shut lids make the eyes seem lower.
+    user.steer(20, 0.3, valid=False, reason="blink", openness=0.1, head_y_mm=2.5)
+    assert user.cursor - before == pytest.approx(moved_mm, abs=1)
 
 
 def test_head_alone_ignores_the_gaze_and_goes_further_when_quick():
@@ -424,12 +447,67 @@ def test_the_zoom_divides_the_error_by_sixteen(place, error_mm):
     assert began_s < user.did(Learn)[0].time_s < began_s + 1.6
 
 
+@pytest.mark.parametrize("screen_mm", [(160, 90), (320, 180), (640, 360)])
+@pytest.mark.parametrize("fractions", [(0.5, 0.5), (0.3, 0.55), (0.98, 0.03)])
+def test_a_perfect_gaze_ends_the_zoom_within_six_looks(screen_mm, fractions):
+    user = Rig(Desk((Box(0, 0, 1280, 720),), screen_mm), mode="zoom", clicks=())
+    place = user.desk.screens[0].at(*fractions)
+    user.zoom_to(place, press=True, looks=6)
+    assert user.cursor == pytest.approx(place, abs=1)
+
+
+@pytest.mark.parametrize("place", [100 + 10j, 250 + 150j, 30 + 175j])
+def test_the_zoom_finds_its_target_though_the_gaze_makes_a_third_of_each_look_up_or_down(place):
+    user = Rig(mode="zoom", clicks=())
+    user.zoom_to(place, press=True, gain_down=1 / 3)
+    assert user.cursor == pytest.approx(place, abs=4)
+
+
+@pytest.mark.parametrize("looks", [1, 3, 4])
+@pytest.mark.parametrize("second", [ELSEWHERE, PLACE + 12j, PLACE - 25])
+def test_the_zoom_follows_a_change_of_mind(looks, second):
+    user = Rig(mode="zoom", clicks=())
+    user.zoom_to(PLACE, press=True, looks=looks)
+    user.zoom_to(second, press=True)
+    assert len(user.did(Click)) == 1
+    assert user.cursor == pytest.approx(second, abs=2.5)
+
+
 def test_the_error_at_the_tab_corrects_the_zoom():
+    def first_picture(tab_error_mm, error_mm):
+        user = Rig(mode="zoom")
+        user.look(TAB + tab_error_mm, 1.5)
+        user.pick(0)
+        user.look(PLACE + error_mm, 1.5)
+        return user.shapes(Magnified)[0].source
+
+    assert first_picture(50j, 50j) == pytest.approx(first_picture(0j, 20j), abs=0.1)
+
+
+def test_a_look_far_above_the_tab_opens_the_panel_slowly():
     user = Rig(mode="zoom")
-    user.look(TAB + 50j, 1.5)
-    user.pick(0)
-    user.look(PLACE + 50j, 1.5)
-    assert user.shapes(Magnified)[0].source.centre == pytest.approx(PLACE + 20j, abs=1)
+    user.look(TAB - 110j, 2.5)
+    assert user.texts == ["Menu"]
+    user.wait(0.8)
+    assert user.texts == ["Click", "More", "Close"]
+
+
+def test_a_reader_who_pauses_beside_the_tab_opens_no_panel():
+    user = Rig(mode="zoom")
+    for word in range(-14, 0):
+        user.look(TAB + 15 * word, 0.25)
+    user.wait(1.5)
+    assert user.texts == ["Menu"]
+
+
+def test_a_look_at_the_bottom_right_scrolls_on():
+    user = Rig()
+    user.choose(Command.SCROLL)
+    user.point_at(150 + 90j)
+    user.look(TAB + 80j, 4)
+    user.actions.clear()
+    user.wait(1)
+    assert user.did(Scroll)
 
 
 def test_a_switch_zooms_with_no_visit_to_the_panel():
