@@ -42,6 +42,7 @@ def photograph(mode, script):
 def by_head(user):
     user.point_at(118 + 36j, 0.3)
     yield
+    user.look(TAB - 20)  # A look away from a ring takes longer to move the pointer.
     user.point_at(TAB)
     user.look(tile(5), 0.7)
     yield
@@ -57,7 +58,7 @@ def by_zoom(user):
     user.look(TAB, 1.5)
     user.look(tile(0), 1.35)
     user.look(110 + 14j, 1.5)
-    user.look(170 + 66j, 1.0)
+    user.look(196 + 78j, 0.9)
     yield
 
 

@@ -19,7 +19,7 @@ _HEAD_ALONE_GAINS = (*_REFINING_GAINS, (20.0, REFINING_GAIN), (50.0, 12.0))
 _JUMP_RADII, _JUMP_RADII_AT_WORK, _AWAY_RADII = 1.5, 3.0, 4.0
 _AT_WORK_S = 1.0
 # A glance that is shorter holds back the click, but does not undo what the head has done.
-_GLANCE_S = 0.55
+_GLANCE_S = 0.4
 # Eyes go to a target in one leap, but creep along a line of text.
 _LEAP_RADII = 1.3
 # A reader who stops to think, and shifts in the chair, looks much like someone pointing.

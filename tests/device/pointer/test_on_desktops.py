@@ -8,8 +8,12 @@ import numpy as np
 import pytest
 from desktops import running, screenshot
 from scripted_daemon import POINTER_COMMAND, scripted_daemon
-from scripted_user import TAB, tile
+from scripted_user import DESK, TAB, ScriptedUser, tile
 from waiting import PATIENCE_S, until
+
+from foveal.device.pointer.choices import Choices
+from foveal.device.pointer.logic.machine import Pointer
+from foveal.device.pointer.scene import Magnified
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these desktops are Linux's")
 
@@ -79,19 +83,33 @@ def test_the_zoom_magnifies_the_screen_and_clicks_through_itself(desktop, start,
     watcher, user = desktop[1], start("--mode", "zoom").user
     until(lambda: count(TILE, screenshot()))
     plain = screenshot()
-    user.look(TAB, 1.5)
-    user.look(tile(0), 1.35)
-    user.look(8 + 8j, 1.5)
-    # Beyond the screen's top left it is dark. The rest is the window's own corner, 2.5 times as large.
-    corner = plain[:100:2, :100:2].astype(int)
+    # The same logic runs here too, to know what the screen should show.
+    twin = Pointer(DESK, Choices("zoom"))
+    users, target = (user, ScriptedUser(twin.hear)), 18 + 10j
+
+    def look(place, seconds=1.5):
+        for each in users:
+            each.look(place, seconds)
+        return next((shape for shape in twin.scene() if isinstance(shape, Magnified)), None)
+
+    look(TAB)
+    look(tile(0), 1.35)
+    shown = look(target)
+    # Beyond the screen's top left it is dark. Below the banner is the window's own corner, magnified.
+    times, corner_px = shown.box.width / shown.source.width, shown.box.at(*shown.source.fractions(0j)) * 4
+    rows, columns = (
+        from_px + times * (np.arange(30, 130, 2) + 0.5) for from_px in (corner_px.imag, corner_px.real)
+    )
+    corner = plain[30:130:2, 30:130:2].astype(int)
 
     def magnified():
         picture = screenshot()
-        return picture[200, 100, 0] == 0x1C and np.abs(picture[281:531:5, 561:811:5] - corner).mean() < 3
+        seen = picture[np.ix_(rows.astype(int), columns.astype(int))]
+        return picture[200, 100, 0] == 0x1C and np.abs(seen - corner).mean() < 3
 
     until(magnified)
-    for place in (185 + 90j, 160 + 90j, 160 + 122j):
-        user.look(place, 1.5)
+    while shown:
+        shown = look(shown.box.at(*shown.source.fractions(target)))
     assert watcher.take(2) == [("press", "left", *at(72, 40)), ("release", "left", *at(72, 40))]
     assert not [path for path in tmp_path.rglob("*") if path.suffix in (".png", ".ppm", ".jpg")]
 
