@@ -1,4 +1,9 @@
-"""The whole way from a camera's buffer, or from a video file, to the sample."""
+"""The whole way from a camera's buffer, or from a video file, to the sample.
+
+The clip is scaled to 720p and made into each kind of buffer outside the timed part. The driver's work and
+OpenCV's copies of the buffer are left out for all. A file's time is that of `foveal track` with its CSV, but
+without the program's start.
+"""
 
 import sys
 import tempfile

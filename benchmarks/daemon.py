@@ -1,4 +1,9 @@
-"""What the daemon adds to the tracker: delay, processor time and memory. docs/daemon.md gives the method."""
+"""What the daemon adds to the tracker: delay, processor time and memory.
+
+A calibrated daemon runs in a process of its own, and is handed a camera's buffers from memory, so decoding is
+counted and capture is not. The crowd's readers share one process, so their delay includes waiting for each
+other. The long run records, at up to 500 frames a second. docs/speed.md has the figures.
+"""
 
 import asyncio
 import itertools

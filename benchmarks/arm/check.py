@@ -1,4 +1,8 @@
-"""Checks that an emulated 64-bit Arm gives the same samples as this machine: `make arm`."""
+"""Checks that an emulated 64-bit Arm gives the same samples as this machine: `make arm`.
+
+They are not the same to the bit. OpenCV and the face models round differently there, which changes a few
+pixels of the view, and an int8 network turns any such change into a little noise.
+"""
 
 import json
 import math

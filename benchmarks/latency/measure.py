@@ -1,4 +1,8 @@
-"""Times the tracker on this machine: its stages, then the whole in each way that it can be run."""
+"""Times the tracker on this machine: its stages, then the whole in each way that it can be run.
+
+The stages do not add up to the whole. Most frames run neither the detector nor the mesh, some run the network
+twice, and a stage that runs alone has the cache to itself. Larger frames are scaled up from 640x480.
+"""
 
 import importlib.util
 import itertools
