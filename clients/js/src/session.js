@@ -93,12 +93,23 @@ export class Session {
 
   async #prepare() {
     await this.client.request("use_profile", { name: this.participant, missing_ok: true });
-    const { recording } = await this.client.request("status");
-    if (this.#record && (!recording || recording.problem)) {
-      const when = new Date().toISOString().replace(/\D/g, "").slice(0, 14);
-      const name = `${this.participant.slice(0, 45)}-${when}`;
-      this.#recordingPath = (await this.client.request("start_recording", { name })).path;
-    }
+    if (this.#record) await this.#startRecording();
     this.#offsetS = await this.client.clockOffsetS();
+  }
+
+  /** The daemon ends a recording that a crashed page has left, and refuses if another program has one. */
+  async #startRecording() {
+    const pathGoingOn = async () => {
+      const { recording } = await this.client.request("status");
+      return recording && !recording.problem ? recording.path : undefined;
+    };
+    if ((await pathGoingOn()) === this.#recordingPath) return;
+    const when = new Date().toISOString().replace(/\D/g, "").slice(0, 14);
+    const name = `${this.participant.slice(0, 45)}-${when}`;
+    try {
+      this.#recordingPath = (await this.client.request("start_recording", { name })).path;
+    } catch (error) {
+      if (!(await pathGoingOn())) throw error;
+    }
   }
 }

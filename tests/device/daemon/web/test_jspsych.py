@@ -147,3 +147,24 @@ def test_gaze_and_areas_follow_a_zoomed_and_scrolled_page(experiment, tmp_path):
     assert "has no profile" in row["foveal_warnings"][0]
     same = np.abs(take.times_s - take.trials[0].onset_s - last["t"] / 1000).argmin()
     assert (last["x"], last["y"]) == pytest.approx(take.points[same] * (640, 360), abs=0.51)
+
+
+def test_another_programs_recording_is_joined_and_one_that_was_left_is_not(experiment, tmp_path):
+    tab, client = experiment(EXAMPLE)
+
+    def recording_once_ready():
+        tab.get_by_role("button", name="Continue").wait_for()
+        return Path(client.request("status")["recording"]["path"]).name
+
+    assert recording_once_ready().startswith("p01-")
+    client.request("stop_recording")
+    with Client(
+        tab.evaluate("document.querySelector('[href$=\"parts.css\"]').href").removesuffix("parts.css")
+    ) as other:
+        tab.goto("about:blank")
+        until(lambda: client.request("status")["clients"] == 2)
+        other.request("start_recording", name="other")
+        tab.go_back()
+        assert recording_once_ready() == "other.csv"
+    tab.goto(tab.url.replace("p01", "p02"))
+    assert recording_once_ready().startswith("p02-")
