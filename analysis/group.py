@@ -1,7 +1,7 @@
 """The group's result: looks over time, and whether one of two areas is preferred, and from when."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -72,12 +72,17 @@ def group_result(
     findings = []
     for name, members in groups.items() if compared else ():
         assert compared is not None
-        findings += _findings(name, members, compared, bin_s, tests=1 if name == ALL_TRIALS else len(levels))
+        findings += _findings(name, members, compared, bin_s, count_of_tests(name, groups))
     if compared and len(levels) == 2:
         findings += _contrast(levels, compared)
     frames = [each for name, members in groups.items() for each in _looks(name, members, areas, bin_s)]
     looks = pl.concat([pl.DataFrame(schema=_LOOK_COLUMNS), *frames])
     return GroupResult(groups, areas, looks, _curves(looks), compared, findings)
+
+
+def count_of_tests(group: str, groups: Sized) -> int:
+    """Each level of a condition is one of several tests, and all trials together are one."""
+    return 1 if group == ALL_TRIALS else len(groups) - 1
 
 
 def _levels(trials: Sequence[MeasuredTrial], by: Sequence[str]) -> dict[str, list[MeasuredTrial]]:
@@ -171,7 +176,7 @@ def _findings(
     shares = np.array(list(_preferences(trials, areas).values()))
     if len(shares) < MIN_PARTICIPANTS:
         return
-    whole = inference.mean_against(shares, 0.5)
+    whole = inference.share_against_a_half(shares)
     yield Finding(group, "preference", *areas, replace(whole, p=whole.p and min(whole.p * tests, 1)))
 
     first_s, second_s, gaze_s = _courses_s(trials, areas)[1].transpose(1, 0, 2)
@@ -191,7 +196,7 @@ def _findings(
         won_s, lost_s = (each[:, after].sum(axis=1) for each in (first_s, second_s)[:: cluster.sign])
         looked = won_s + lost_s > 0
         # The span was chosen for its difference, so a test within it would mean nothing.
-        within = replace(inference.mean_against(won_s[looked] / (won_s + lost_s)[looked], 0.5), p=None)
+        within = replace(inference.share_against_a_half(won_s[looked] / (won_s + lost_s)[looked]), p=None)
         yield Finding(group, "preference_after_onset", *ordered, within, span_s)
         earlier_end = cluster.end
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -40,6 +40,12 @@ class Cluster:
 
 def mean_against(values: Array, expected: float) -> Estimate:
     return _t_test(lambda: stats.ttest_1samp(values, expected), float(values.mean()), len(values))
+
+
+def share_against_a_half(shares: Array) -> Estimate:
+    """With few participants, a t-interval may reach past what a share can be."""
+    estimate = mean_against(shares, 0.5)
+    return replace(estimate, low=max(estimate.low, 0.0), high=min(estimate.high, 1.0))
 
 
 def difference_between(first: Array, second: Array) -> Estimate:
@@ -100,6 +106,11 @@ def clusters(differences: Array) -> list[Cluster]:
         for first, end, mass in masses
         if mass
     ]
+
+
+def participants_for_a_cluster(tests: int) -> int:
+    """With fewer, no data can reach ALPHA: two of the changes of sign always do as well as none."""
+    return next(count for count in range(1, 64) if tests * 3 / (2**count + 1) < ALPHA)
 
 
 def _running_masses(values: Array) -> Array:

@@ -13,9 +13,9 @@ from ..common.errors import FovealError
 from ..common.names import composed
 from ..device.analysis import figures
 from ..device.analysis.markup import degrees, round_times_s, svg, table, warning_boxes, write_page
-from .group import ALL_TRIALS, Finding, GroupResult
+from .group import ALL_TRIALS, Finding, GroupResult, count_of_tests
 from .heat import MAX_HEAT_MAPS
-from .inference import ALPHA, MIN_PARTICIPANTS
+from .inference import ALPHA, MIN_PARTICIPANTS, participants_for_a_cluster
 from .study import Study, visible_files
 
 GENERATOR = "foveal analyse"
@@ -91,12 +91,17 @@ def sentences(result: GroupResult) -> Iterator[str]:
         yield f"Nothing was tested, as fewer than {MIN_PARTICIPANTS} participants looked at the two areas."
     for group in dict.fromkeys(finding.group for finding in result.findings):
         own = [finding for finding in result.findings if finding.group == group]
-        no_time = (
-            ["There is no time at which they clearly differ."] if own[-1].measure == "preference" else []
-        )
+        no_time = [_no_onset(own[-1], result)] if own[-1].measure == "preference" else []
         yield " ".join(
             [f"{group.capitalize() if group == ALL_TRIALS else group}.", *map(_sentence, own), *no_time]
         )
+
+
+def _no_onset(preference: Finding, result: GroupResult) -> str:
+    needed = participants_for_a_cluster(count_of_tests(preference.group, result.groups))
+    if preference.estimate.participants < needed:
+        return f"Finding when they differ takes at least {needed} participants."
+    return "There is no time at which they clearly differ."
 
 
 def _sentence(finding: Finding) -> str:

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from scripted_recording import Script
 
-from foveal.analysis.inference import ALPHA, clusters, step_onset
+from foveal.analysis.inference import ALPHA, clusters, participants_for_a_cluster, step_onset
 from foveal.benchmarks.analysis.planted import NO_EFFECT, Effect, record_participant, simulated_eyes
 
 PETS = {"cat": (0.0, 0.0, 0.4, 1.0), "dog": (0.6, 0.0, 1.0, 1.0)}
@@ -84,6 +84,18 @@ def test_a_session_that_ended_before_its_first_trial_is_pointed_out_among_others
     assert (
         "without trials counts as a participant: false_start.csv." in analyse(p=preferring("p", 0.8)).printed
     )
+
+
+def test_a_pilots_interval_stays_a_share_and_it_is_told_that_an_onset_needs_more(analyse):
+    done = analyse(**{f"p{share}": preferring("p", share) for share in (0.6, 0.92, 0.96)})
+    assert done["findings"].high.tolist() == [1]
+    assert "takes at least 6 participants" in done.printed
+
+
+@pytest.mark.parametrize("tests", [1, 2, 12])
+def test_the_clearest_lead_is_found_with_the_stated_participants_and_not_with_fewer(tests):
+    rows = np.random.default_rng(0).normal(1, 0.01, (participants_for_a_cluster(tests), 5))
+    assert clusters(rows)[0].p * tests < ALPHA <= clusters(rows[1:])[0].p * tests
 
 
 def test_clusters_keep_their_false_alarm_rate_on_smooth_noise():
