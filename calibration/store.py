@@ -10,7 +10,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from ..common.errors import FovealError
-from ..common.files import holds_something, partial_files, whole_file
+from ..common.files import from_home, holds_something, partial_files, whole_file
 from ..common.names import plain_name
 from .profile_file import read_profile_file
 
@@ -30,7 +30,7 @@ def profile_folder() -> Path:
 def profile_path(name: str | Path) -> Path:
     """A name stands for a file in the user's data folder. With a path separator it is the file itself."""
     if isinstance(name, Path) or "/" in name or os.sep in name:
-        return Path(name).expanduser()
+        return from_home(name)
     if name.endswith(SUFFIX):
         raise FovealError(f"write ./{name} for the file, or {name.removesuffix(SUFFIX)} for a profile's name")
     return profile_folder() / f"{profile_name(name)}{SUFFIX}"

@@ -36,6 +36,16 @@ def partial_files(folder: Path, name_pattern: str) -> list[Path]:
     return list(folder.glob(f".{name_pattern}.{'[0-9a-f]' * 8}.part"))
 
 
+def from_home(path: Path | str) -> Path:
+    """With a leading ~ spelt out, as a shell would."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise FovealError(
+            f"{path!s:.200} starts with an unknown user's home. Your own is written ~/"
+        ) from None
+
+
 def holds_something(path: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0
 

@@ -62,7 +62,7 @@ class Row:
         text = self.text(column)
         value = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
         if not math.isfinite(value):
-            raise self.error(f"{column} is {text!r}, which is not a plain number such as 0.25.")
+            raise self.error(f"{column} is {text!r:.60}, which is not a plain number such as 0.25.")
         doubtful = _THOUSANDS_OR_DECIMAL.fullmatch(text)
         if doubtful and doubtful[1] not in self.decimal_marks:
             raise self.error(

@@ -16,6 +16,7 @@ from platformdirs import user_config_path, user_data_path
 from ...calibration.geometry import Setup
 from ...calibration.screens import OtherScreen
 from ...common.errors import FovealError
+from ...common.files import from_home
 from ...common.plane import Size, parse_place, parse_size
 from ..model import SHIPPED_NAMES
 from ..sources.cameras import NAME_PREFIX
@@ -92,7 +93,7 @@ def _read_file(path: Path) -> dict[str, Any]:
         table = tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise FovealError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         hint = _BACKSLASH_HINT if _QUOTED_BACKSLASH.search(content) else ""
         raise FovealError(f"{path} is not valid TOML: {error}.{hint}") from error
 
@@ -102,7 +103,7 @@ def _read_file(path: Path) -> dict[str, Any]:
         if name not in _READERS:
             near = difflib.get_close_matches(name, _READERS, 1)
             hint = f"Did you mean {near[0]}?" if near else f"The settings are {', '.join(_READERS)}."
-            raise FovealError(f"{path}: there is no setting {key!r}. {hint}")
+            raise FovealError(f"{path}: there is no setting {key!r:.60}. {hint}")
         if name in values:
             raise FovealError(f"{path} sets {name} twice.")
         # "D:\new\trials" is valid TOML, with a line break and a tab in it.
@@ -125,7 +126,7 @@ def _relative_to(folder: Path, name: str, value: Any) -> Any:
     if name == "source" and (value.isdigit() or value.lower().startswith(NAME_PREFIX) or "://" in value):
         return value
     if name == "source" or (name == "profile" and ("/" in value or os.sep in value)):
-        return str(folder.absolute() / Path(value).expanduser())
+        return str(folder.absolute() / from_home(value))
     return value
 
 
@@ -156,7 +157,7 @@ _known_port = _exactly(int, allowed=lambda port: 0 < port < 2**16)
 
 
 def _path(value: Any) -> Path:
-    return Path(value if isinstance(value, Path) else _text(value)).expanduser()
+    return from_home(value if isinstance(value, Path) else _text(value))
 
 
 def _numbers(kind: Any, parse: Callable[[str], tuple[float, ...]]) -> Callable[[Any], tuple[float, ...]]:

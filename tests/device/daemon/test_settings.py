@@ -1,12 +1,17 @@
+import math
+from contextlib import suppress
+from dataclasses import fields
+from itertools import product, starmap
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from foveal.calibration.screens import OtherScreen
+from foveal.calibration.setup_choice import choose_setup
 from foveal.cli.main import main
 from foveal.device import FovealError, Setup
-from foveal.device.daemon.settings import load_settings
+from foveal.device.daemon.settings import Settings, load_settings
 
 EXAMPLE = Path(__file__).parents[3] / "examples/settings.toml"
 
@@ -58,6 +63,8 @@ def test_another_screen_may_be_written_as_the_main_one_is(tmp_path, text):
         ('token = "short"', r"token must be 16 to 256 [a-z, ]*\.$"),
         ("[[other_screens]]\nscreen_mm = [531, 299]\nport = 9000", "unknown field `port`"),
         ("other_screens = [{screen_mm = [531, 299], turn_deg = 90}]", r"60.*other_screens\[0\].turn_deg"),
+        ('recordings = "~no such user/study"', "unknown user's home"),
+        pytest.param(f"port = {'9' * 5000}", "not valid TOML", id="too many digits"),
         ("port = ", "not valid TOML"),
         (r'source = "C:\Users\zoe\a.mp4"', "backslashes in single quotes"),
         (r'recordings = "D:\new\trials"', "backslashes in single quotes"),
@@ -92,3 +99,35 @@ def test_camera_name_and_orientation_come_from_the_file(tmp_path):
     assert (settings.source, settings.rotate, settings.flip) == ("camera:C920", 180, True)
     with pytest.raises(FovealError, match="--rotate must be 0, 90, 180 or 270"):
         load_settings(None, {"rotate": 45})
+
+
+VALUES = [
+    *(
+        "0",
+        "90",
+        "-1",
+        "1e308",
+        "nan",
+        "true",
+        "1979-05-27",
+        "[]",
+        "{}",
+        "[300, 200]",
+        "[1, nan, 3]",
+        "[[1]]",
+    ),
+    *map(repr, ("", "~a b/c", "531x299", "nanxinf", "1,2,3", "::1", "a:1", "640x480@0", "http://a", "large")),
+    '"\\u0000"',
+]
+
+
+def test_every_setting_with_every_kind_of_value_gives_a_set_up_or_one_error(tmp_path):
+    names = {each.name for kind in (Settings, Setup) for each in fields(kind)} - {"setup"}
+    screen = "other_screens = [{{screen_mm = {}, top_left_mm = {}}}]".format
+    lines = [f"{name} = {value}" for name in sorted(names) for value in VALUES]
+    for line in (*lines, *starmap(screen, product(VALUES, VALUES))):
+        with suppress(FovealError):
+            settings = load(tmp_path, line)
+            setup = choose_setup(settings.setup).setup
+            screens = [setup, *(other.beside(setup) for other in settings.other_screens)]
+            assert all(math.isfinite(each.diagonal_mm + sum(each.camera_mm or ())) for each in screens)
