@@ -20,8 +20,6 @@ def study_cautions(study: Study) -> Iterator[str]:
         yield "Every trial was excluded, so there is no group result. The table of participants says why."
     if study.unread:
         yield f"Files that were not used: {len(study.unread)}. {' '.join(study.unread[:3])}"
-    if 0 < len(study.taken_whole) < len(study.trials):
-        yield f"Each recording without trials counts as a participant: {listed(study.taken_whole)}."
     if not any(trial.looks for trial in study.trials):
         yield "No trial has an area of interest. Give them with --areas."
     shown = {entry for trial in study.trials for entry in entries_for(trial.stimulus)}
@@ -29,6 +27,7 @@ def study_cautions(study: Study) -> Iterator[str]:
         yield f"The table of areas names stimuli that no trial showed: {listed(unused)}."
     if any(trial.duration_s > MAX_BINS * choices.bin_s for trial in kept if trial.looks):
         yield f"Looks over time end at {MAX_BINS * choices.bin_s:g} s. Give a larger --bin-s to see more."
+    yield from _of_recordings(study)
     yield from _of_names(study)
     yield from _of_areas(study)
     yield from _of_profiles(study)
@@ -48,6 +47,16 @@ def _of_names(study: Study) -> Iterator[str]:
     for kind, own in names.items():
         if alike := [" and ".join(map(repr, group[:3])) for group in look_alikes(own)]:
             yield f"These {kind} are written almost alike, but count as different: {listed(alike)}."
+
+
+def _of_recordings(study: Study) -> Iterator[str]:
+    if 0 < len(study.taken_whole) < len(study.trials):
+        yield f"Each recording without trials counts as a participant: {listed(study.taken_whole)}."
+    # Two people may have been given one name.
+    counts = {name: len({trial.recording for trial in own}) for name, own in study.by_participant().items()}
+    fewest = min(counts.values(), default=0)
+    if names := [name for name, count in counts.items() if count > fewest]:
+        yield f"These have more recordings than others, and each counts as one person: {listed(names)}."
 
 
 def _of_areas(study: Study) -> Iterator[str]:

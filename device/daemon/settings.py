@@ -80,6 +80,8 @@ def load_settings(path: Path | None, flags: Mapping[str, Any]) -> Settings:
     for name, value in flags.items():
         if value is not None:
             values[name] = _convert(name, value, f"--{name.replace('_', '-')}")
+    # Clients are told these paths, and work in other folders.
+    values |= {name: values[name].absolute() for name in ("record", "recordings") if name in values}
     setup = {name: values.pop(name) for name in _SETUP_NAMES if name in values}
     return Settings(**values, setup=setup)
 

@@ -86,6 +86,14 @@ def test_a_session_that_ended_before_its_first_trial_is_pointed_out_among_others
     )
 
 
+def test_a_name_that_was_given_twice_is_pointed_out(analyse):
+    people = {"a": ("p1", 0.2), "b": ("p2", 0.5), "c": ("p2", 0.8)}
+    scripts = {
+        file: Script(name).start(participant=name).look(x, 0.5, 1).end() for file, (name, x) in people.items()
+    }
+    assert "each counts as one person: p2." in analyse(**scripts).printed
+
+
 def test_a_pilots_interval_stays_a_share_and_it_is_told_that_an_onset_needs_more(analyse):
     done = analyse(**{f"p{share}": preferring("p", share) for share in (0.6, 0.92, 0.96)})
     assert done["findings"].high.tolist() == [1]

@@ -27,6 +27,10 @@ def test_example_is_read_and_flags_win():
     assert Setup(**settings.setup) == Setup((531, 299), (265.5, -35, 20), 10, 0, 60)
 
 
+def test_recordings_are_named_so_that_a_client_in_another_folder_finds_them(tmp_path):
+    assert load(tmp_path, "", recordings=Path("study")).recordings == Path.cwd() / "study"
+
+
 def test_file_may_be_written_as_the_flags_are(tmp_path):
     text = (
         '\ufeffscreen-mm = "302 x 189"\r\nallow-origin = "HTTP://Localhost:8000/"\r\nsource = "clip.mp4"\r\n'
