@@ -12,6 +12,8 @@ _INTRODUCTION_S = 3.0
 _OUTCOME_S = 4.0
 # With no overlay the computer's own cursor is the target. It circles, or it would be hard to find.
 _CIRCLE_MM, _CIRCLES_PER_S = 1.5, 2.0
+# With one, the cursor would draw the eyes. Here it is nearly out of sight, and in no hot corner.
+_PARKED = (1.0, 0.7)
 
 
 class Calibrating:
@@ -46,7 +48,8 @@ class Calibrating:
             return []
         if not self._asked and self._waited_s >= _INTRODUCTION_S:
             self._asked = True
-            return [Calibrate()]
+            parking = [self._desk.move_to(self._screen.at(*_PARKED))] if self._overlay else []
+            return [*parking, Calibrate()]
         share = (moment.time_s - self._travel_from_s) / self._travel_s if self._travel_s else 1.0
         self._point = self._from + (self._to - self._from) * min(max(share, 0.0), 1.0)
         if self._overlay:

@@ -543,6 +543,7 @@ def test_with_no_profile_it_calibrates_once_someone_is_there():
     user.tell("target", x=0.1, y=0.9, time_s=user.time_s, travel_s=0.3)
     user.point_at(PLACE)
     assert user.shapes(Dot)[0].box.centre == pytest.approx(32 + 162j)
+    assert user.cursor.real > 319  # Out of the way.
     user.tell("status", calibrating=False, profile={"calibrated": True})
     user.tell("calibration", passed=True)
     user.wait(4.1)
