@@ -1,8 +1,10 @@
 """The overlay as Qt's own windows: on X11, Windows and macOS, and through Xwayland on GNOME."""
 
 import os
+import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPainter, QPaintEvent, QRegion, QScreen
@@ -88,8 +90,26 @@ class WindowsOverlay(Overlay):
 
     def _flush(self) -> None:
         # The second round paints what the first has uncovered.
-        QApplication.processEvents()
-        QApplication.processEvents()
+        with _signals_deferred():
+            QApplication.processEvents()
+            QApplication.processEvents()
+
+
+@contextmanager
+def _signals_deferred() -> Iterator[None]:
+    """What their handlers raise cannot pass through Qt: Ctrl-C would be lost, and an exit would hang."""
+    caught: list[int] = []
+    handlers = {
+        each: signal.signal(each, lambda number, _: caught.append(number))
+        for each in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for each, handler in handlers.items():
+            signal.signal(each, handler)
+    for number in caught:
+        signal.raise_signal(number)
 
 
 def _monitors() -> list[Monitor]:

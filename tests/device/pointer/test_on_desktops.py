@@ -182,3 +182,28 @@ def test_an_ordinary_mouse_teaches_and_the_gaze_moves_nothing(desktop, start):
 
     assert {(each["x"], each["y"], each["screen"]) for each in until(lessons)} == {(0.25, 0.75, 0)}
     assert {event[2:] for event in watcher.take(2)} == {(320, 540)}
+
+
+STOPPED_WHILE_PAINTING = """
+import signal, sys
+from foveal.device.pointer.box import Box
+from foveal.device.pointer.desk import Desk
+from foveal.device.pointer.overlay import painting, windows
+from foveal.device.pointer.scene import Dot
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+painting.Painter.paint = lambda *_: signal.raise_signal(signal.Signals[sys.argv[1]])
+overlay = windows.WindowsOverlay()
+try:
+    for frame in range(1000):
+        overlay.show((Dot.at(50 + 50j + frame % 2),), Desk((Box(0, 0, 1280, 720),), (320, 180)))
+except (SystemExit, KeyboardInterrupt):
+    print("tidied up")
+"""
+
+
+@only_x11
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_signal_during_a_repaint_ends_the_pointer_in_order(desktop, name):
+    command = [sys.executable, "-c", STOPPED_WHILE_PAINTING, name]
+    assert "tidied up" in subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S).stdout
