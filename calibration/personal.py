@@ -28,8 +28,8 @@ _REWEIGHTINGS = 4
 _EMBEDDING_DIRECTIONS = 32
 # The prior keeps a dozen targets from being overfitted. Clicks from many postures can bear a wider one.
 _WIDENING, _CLICKS_TO_WIDEN = 1.8, 50
-# A stray click is taken to fall anywhere in this many square degrees.
-_STRAY_AREA_DEG2 = 400.0
+# A stray click is taken to fall anywhere in this share of the area that the targets span, but no smaller.
+_STRAY_AREA_SHARE, _LEAST_STRAY_AREA_DEG2 = 0.4, 50.0
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,9 @@ def fit_layers(sessions: Sequence[CalibrationData], prior: Prior) -> PersonalLay
     offsets = np.tile(memberships[session_ids], (2, 1, 1))
     design = np.concatenate([(terms - centre).transpose(1, 0, 2), offsets], axis=-1) * scales[:, None]
     variances = prior.noise_variance(eyes.sigma_deg).T
-    mean, covariance = _solve(design, errors_deg, variances, repeats, stray_shares)
+    spanned_deg2 = max(float(np.ptp(session.true_deg, axis=0).prod()) for session in sessions)
+    stray_area_deg2 = max(_STRAY_AREA_SHARE * spanned_deg2, _LEAST_STRAY_AREA_DEG2)
+    mean, covariance = _solve(design, errors_deg, variances, repeats, stray_shares, stray_area_deg2)
 
     keep = np.eye(term_sds.shape[1], scales.shape[1])
     keep[0, -len(sessions) :] = holding
@@ -165,7 +167,12 @@ def _terms(eyes: EyeFeatures, directions: Array) -> Array:
 
 
 def _solve(
-    design: Array, wanted: Array, variances: Array, repeats: Array, stray_shares: Array
+    design: Array,
+    wanted: Array,
+    variances: Array,
+    repeats: Array,
+    stray_shares: Array,
+    stray_area_deg2: float,
 ) -> tuple[Array, Array]:
     """The posterior of weights with a unit prior, by iteratively reweighted least squares."""
 
@@ -189,7 +196,7 @@ def _solve(
             # A flexible fit bends to a stray click, so each is judged by what the others alone predict.
             fit_variances = ((design @ covariance) * design).sum(-1)
             left_out = 1 / (1 - (fit_variances * robust_weights / (variances * repeats)).clip(0, 0.9))
-            strays = stray_shares / (1 - stray_shares) / _STRAY_AREA_DEG2
+            strays = stray_shares / (1 - stray_shares) / stray_area_deg2
             chances = _chance_of_looking(misses * left_out, variances + fit_variances * left_out, strays)
             # If most clicks miss, the few that hit are likely luck.
             stray_shares = are_clicks * np.clip(1 - chances[are_clicks].mean(), least_share, 0.99)

@@ -78,3 +78,18 @@ def test_saved_clicks_open_for_their_owner_alone_and_damage_is_named(tmp_path):
     path.write_bytes(path.read_bytes()[:-40])
     with pytest.raises(FovealError, match="is damaged"):
         Clicks.load(path, "someone", like)
+
+
+def test_on_a_small_screen_a_click_near_the_gaze_may_still_be_stray():
+    def small(points):
+        return [tuple(each) for each in 0.4 + 0.25 * np.asarray(points)]
+
+    person, clicks = SimulatedEyes((3, -2), noise_deg=0.5), Clicks("")
+    calibration = [session(person, small(LAYOUTS[9]))]
+    for index in range(100):
+        look, point = small(person.random.random((2, 2)))
+        clicks = clicks.plus(Click.of([person.looking_at(look)], point, SETUP, 5.0 * index))
+    layers = fit_layers([*calibration, *(each for _, each in clicks.sessions())], PRIOR)
+    mapper = GazeMapper(SETUP, PRIOR, layers)
+    misses = [np.subtract(mapper.locate(person.looking_at(t)).point, t) for t in small(LAYOUTS[9] * 4)]
+    assert np.linalg.norm(np.multiply(misses, SETUP.screen_mm), axis=1).mean() < 16
