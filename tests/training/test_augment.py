@@ -6,7 +6,7 @@ from rendered_person import SETUP, pictures
 from foveal.device import Tracker, normalise
 from foveal.device.vision import columns
 from foveal.training.data import views
-from foveal.training.data.augment import augment
+from foveal.training.data.augment import _Chance, _glasses, augment
 from foveal.training.data.shards import read_people
 from foveal.training.data.shots import take_shots
 from foveal.training.networks.eye import SHIPPED_CHECKPOINT, load_network
@@ -45,3 +45,14 @@ def test_eyes_that_were_covered_are_those_that_the_shipped_network_cannot_find(f
     found = (rows[:, columns.PRESENCE_LOGIT] > 0).view(-1, 2).float()
     assert found[truth.present == 1].mean() > 0.95
     assert found[truth.present < shots.truth.present].mean() < 0.3
+
+
+def test_glasses_are_drawn_around_the_eyes_wherever_the_aim_left_them():
+    shift_px = torch.tensor([12.0, 7.0])
+    eyes_px = torch.tensor(normalise.VIEW_EYES_PX).float().expand(64, 2, 2)
+    blank = torch.full((64, 1, *normalise.VIEW_SIZE_PX[::-1]), 100.0)
+    aimed, missed = (_glasses(_Chance(0, blank.device), blank, eyes_px + by) for by in (0, shift_px))
+    rims_aimed, rims_missed = ((each - 100).abs().mean((0, 1)) for each in (aimed, missed))
+    assert rims_aimed[-10:].max() == 0
+    assert rims_aimed.max() > 10
+    assert (rims_aimed[:-7, :-12] - rims_missed[7:, 12:]).abs().max() < 2

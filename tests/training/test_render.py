@@ -13,12 +13,16 @@ from foveal.common.errors import FovealError
 from foveal.device import Tracker
 from foveal.device.vision.face import FaceFinder
 from foveal.training.assets.pack import Assets, prepare_assets
-from foveal.training.data.shards import read_people
+from foveal.training.assets.portraits import map_px
+from foveal.training.data import provenance
+from foveal.training.data.discover import find_data
+from foveal.training.data.shards import read_people, write_shard
 from foveal.training.render import canvas, shards
 from foveal.training.render.animation import animate
 from foveal.training.render.person import KAPPA_CORRELATION, Avatar, draw_kappa_deg
 from foveal.training.render.scene import Scene
 from foveal.training.render.sensor import GOOD_WEBCAM
+from foveal.training.render.skins import Skins
 from foveal.training.render.studio import Studio
 
 SETUP = Setup((344, 194), fov_deg=30)
@@ -114,6 +118,29 @@ def test_renders_depend_on_the_seed_alone_and_resume(assets_path, tmp_path, monk
     assert len(set(whole)) == 64
     with pytest.raises(FovealError, match="seed 7"):
         shards.render_people(tmp_path / "whole", 4, 8, assets_path, workers=1)
+
+
+def test_photographs_change_the_skin_and_pass_their_terms_on(assets_path, studio, face_crops, tmp_path):
+    photographs, origin = tmp_path / "labelled", provenance.photographs("a studio", None, "forbidden")
+    photographs.mkdir()
+    with pytest.raises(FovealError, match="faces the camera"):
+        shards.render_people(tmp_path / "skinned", 1, 7, assets_path, 1, photographs)
+    label = face_crops[0].label
+    label["head"], label["gaze"], label["lid_gaps_mm"] = (0, 0, -1), (0, 0, -1), 9
+    write_shard(photographs / "photographs-0.npz", face_crops[:1])
+    provenance.write_origins(photographs, [origin])
+
+    head, random = studio.assets.head, np.random.default_rng(0)
+    plain = np.full_like(studio.assets.portraits.maps[0], 128)
+    changes = np.abs(Skins(face_crops[:1], head).over(random, plain)[..., 0] - 128.0)
+    margins_px = map_px(head.neutral_mm[head.lids]).reshape(-1, 2).round().astype(int)
+    assert changes[margins_px[:, 1], margins_px[:, 0]].max() == 0
+    assert changes.max() > 30
+
+    assert shards.render_people(tmp_path / "skinned", 1, 7, assets_path, 1, photographs) == 16
+    assert find_data([tmp_path / "skinned"]).origins == [origin]
+    with pytest.raises(FovealError, match="other --skins"):
+        shards.render_people(tmp_path / "skinned", 2, 7, assets_path, 1)
 
 
 def test_rendered_benchmark_shows_what_calibration_is_worth(studio):

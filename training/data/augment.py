@@ -22,6 +22,8 @@ _OUT_OF_FOCUS_SHARE = 0.02
 _IRIS_LOST_SCALES, _IRIS_KEPT_SCALES = (0.05, 0.1), (0.16, 0.35)
 # How often fingers come, and how far from an eye: over it, or on the chin or the cheek.
 _HANDS = ((0.06, 30.0), (0.22, 85.0))
+# Few people wear glasses in a portrait, and many do at a screen.
+_GLASSES_SHARE = 0.35
 _CHEEK_ROWS = slice(60, 80)
 # The harmonics of a tone curve's slope.
 _TONE_WAVES = (1, 2, 3, 5)
@@ -64,6 +66,8 @@ def augment(shots: Shots) -> tuple[Tensor, Truth]:
         if chosen := chance.some(share, people):
             views[chosen], covered = _cover(chance, views[chosen], eyes_px[chosen], reach_px)
             present[chosen] *= ~covered
+    if chosen := [people + index for index in chance.some(_GLASSES_SHARE, shots.photograph_count)]:
+        views[chosen] = _glasses(chance, views[chosen], eyes_px[chosen])
     if chosen := chance.some(_NO_FACE_SHARE, people):
         views[chosen], present[chosen] = _clutter(chance, len(chosen)), 0
     if chosen := chance.some(_OUT_OF_FOCUS_SHARE, len(views)):
@@ -100,6 +104,36 @@ def _cover(chance: _Chance, views: Tensor, eyes_px: Tensor, reach_px: float) -> 
     hand = _skin_level(views) * chance.uniform(0.3, 1.4, count) * (0.6 + ridge).clamp(max=1)
     opacity = (depth_px / chance.uniform(2, 9, count) + 0.5).clamp(0, 1)
     return views.lerp(hand, opacity), depth_and_ridge(eyes_x, eyes_y)[0][:, 0, 0] > 1.5
+
+
+def _glasses(chance: _Chance, views: Tensor, eyes_px: Tensor) -> Tensor:
+    """Draw two rims, and lenses that reflect a screen."""
+    count, skin = len(views), _skin_level(views)
+    xs, ys = view_pixels(views.device)
+    bridge_x, bridge_y = eyes_px.mean(1)[:, None, None, None].unbind(-1)
+    right_px = xs - bridge_x - 2 * chance.normal(count)
+    down_px = ys - bridge_y - chance.uniform(-2, 14, count)
+
+    # From an ellipse to nearly a rectangle.
+    half_width_px, half_height_px = chance.uniform(28, 35, count), chance.uniform(16, 30, count)
+    across = (right_px.abs() - chance.uniform(39, 44, count)).abs() / half_width_px
+    power = chance.uniform(2, 4.5, count)
+    in_lens_px = (
+        1 - (across**power + (down_px.abs() / half_height_px) ** power) ** (1 / power)
+    ) * half_height_px
+
+    screen_x = right_px - right_px.sign() * chance.uniform(20, 50, count) - 12 * chance.normal(count)
+    screen_y = down_px + 0.1 * chance.normal(count) * screen_x - 9 * chance.normal(count)
+    in_screen_px = torch.minimum(
+        chance.uniform(4, 26, count) - screen_x.abs(), chance.uniform(3, 16, count) - screen_y.abs()
+    )
+    windows = _enlarged(chance.uniform(0.3, 1, count, chance.cells(3, 24)))
+    screen = (in_screen_px / chance.uniform(1, 5, count)).clamp(0, 1) * windows
+    reflected = screen * chance.uniform(-0.3, 1, count).clamp(min=0) + 0.25 * chance.uniform(0, 1, count) ** 2
+    views = views.lerp(views * chance.uniform(0.7, 1, count) + skin * reflected, in_lens_px.clamp(0, 1))
+
+    rim = (chance.uniform(0.7, 2, count) ** 2 - in_lens_px.abs()).clamp(0, 1)
+    return views.lerp(1.3 * skin * chance.uniform(0.2, 1, count) ** 3, rim)
 
 
 def _clutter(chance: _Chance, count: int) -> Tensor:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...common.errors import FovealError
 from . import mpiifacegaze
-from .provenance import Origin, read_origins, saved_sessions
+from .provenance import ORIGINS_NAME, Origin, read_origins, saved_sessions
 from .sessions import TARGETS_NAME, Session, read_session
 from .shards import PHOTOGRAPHS_PATTERN, SHARD_PATTERN
 
@@ -20,8 +20,9 @@ class Data:
 
     @property
     def origins(self) -> list[Origin]:
-        """Of all but the renders."""
-        folders = dict.fromkeys(shard.parent for shard in self.photograph_shards)
+        """Of all real pictures, which include those that renders have as skins."""
+        skinned = [shard for shard in self.render_shards if shard.with_name(ORIGINS_NAME).exists()]
+        folders = dict.fromkeys(shard.parent for shard in self.photograph_shards + skinned)
         labelled = [origin for folder in folders for origin in read_origins(folder)]
         return labelled + [session.origin for session in self.sessions]
 

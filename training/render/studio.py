@@ -1,6 +1,7 @@
 """Photographs rendered people: eye regions for training, and whole frames for tests and the demo."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ from .chance import log_uniform, sometimes
 from .person import Avatar
 from .renderer import Renderer
 from .scene import Pose, Scene
+from .skins import Skins
 
 # The normalised view with a margin, drawn finer than most webcams see it.
 _REGION_PX = (288, 192)
@@ -26,13 +28,15 @@ _SEEN_EYE_SEPARATION_PX = (44, 130)
 
 
 class Studio:
-    def __init__(self, assets: Assets) -> None:
-        self.assets = assets
+    def __init__(self, assets: Assets, skins: Skins | None = None) -> None:
+        self.assets, self._skins = assets, skins
         self._renderer = Renderer(assets.head)
 
     def eye_regions(self, random: Generator) -> Iterator[LabelledImage]:
         """FRAMES_PER_PERSON pictures of a new person, scene by scene."""
         person = Avatar.draw(random, self.assets)
+        if self._skins:
+            person = replace(person, skin_map=self._skins.over(random, person.skin_map))
         for _ in range(SESSIONS_PER_PERSON):
             scene = Scene.draw(random, person)
             self._renderer.seat(person, scene)
