@@ -313,8 +313,8 @@ def test_worse_run_outlasts_another_profiles_deletion_but_not_its_own_purge(prof
 def test_touch_up_that_would_do_harm_is_kept_when_asked():
     desk = Desk()
     desk.calibrate()
-    # The second look falls short of its target, so the two show different drifts.
-    desk.looks_at = lambda x, y: (x, y) if x == 0.5 else (0.18, 0.64)
+    # The second look falls below its target, so the two show different drifts.
+    desk.looks_at = lambda x, y: (x, y) if x == 0.5 else (0.06, 0.92)
     assert desk.calibrate(mode="touch-up")["cause"] == "worse"
     assert desk.engine.refused_as_worse.can_be_kept
     assert desk.calibrate(mode="touch-up", keep_if_worse=True)["passed"]
