@@ -26,10 +26,10 @@ class Prior(Struct, frozen=True, kw_only=True):
     noise_share: float = 0.75
     noise_floor_deg: float = 0.5
     # What a new session adds, and what is left unknown with no calibration at all.
-    session_deg: float = field(default=1.0, name="sitting_deg")
+    session_deg: float = field(default=0.7, name="sitting_deg")
     uncalibrated_deg: float = field(default=7.0, name="stranger_deg")
     # The widths that fit best are wider than people's errors then prove, by so much.
-    stated_share: float = 0.85
+    stated_share: float = 0.9
     # Not a spread but a mean: real people look lower than the network thinks.
     pitch_bias_deg: float = -5.5
 
