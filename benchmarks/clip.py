@@ -80,16 +80,17 @@ class Clip:
             rate_hz = max(round(1 / self.interval_s), 1)
             stream = container.add_stream(codec, rate_hz, _ENCODER_OPTIONS[codec], **shape)
             assert isinstance(stream, av.VideoStream)
-            images = (self.images[index] for index, _ in self.playlist(min_frames))
+            indices = [index for index, _ in self.playlist(min_frames)]
             if codec == "mjpeg":
                 stream.pix_fmt = "yuvj422p"
-                for count, image in enumerate(images):
-                    packet = av.Packet(BUFFER_KINDS["mjpg"].make(image).tobytes())
+                jpegs = [BUFFER_KINDS["mjpg"].make(image).tobytes() for image in self.images]
+                for count, index in enumerate(indices):
+                    packet = av.Packet(jpegs[index])
                     packet.stream, packet.pts, packet.dts = stream, count, count
                     container.mux(packet)
             else:
-                for image in images:
-                    container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
+                for index in indices:
+                    container.mux(stream.encode(av.VideoFrame.from_ndarray(self.images[index], "bgr24")))
                 container.mux(stream.encode())
         return path
 

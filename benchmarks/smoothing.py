@@ -42,9 +42,8 @@ def track_pursuit(video: Path, tracker: Tracker) -> tuple[list[Sample], Array]:
     """The samples, and the dot's place at each, from the CSV of the video's name."""
     dots = [(row.number("x"), row.number("y")) for row in read_table(video.with_suffix(".csv"), ("x", "y"))]
     with open_source(video) as source:
-        frames = (frame for frame in source if frame.pixels is not None and frame.time_s is not None)
         samples = [
-            tracker.process(frame.pixels, frame.time_s) for frame, _ in zip(frames, dots, strict=False)
+            tracker.process(frame.pixels, frame.time_s) for frame, _ in zip(source, dots, strict=False)
         ]
     return samples, np.array(dots[: len(samples)])
 
